@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - mbpo
+  - override /model_loss: second_order
+  - override /sampler: boltzmann
+
+algorithm:
+  name: second_order

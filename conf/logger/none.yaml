@@ -1,0 +1,1 @@
+# Metrics go to the run folder alone.

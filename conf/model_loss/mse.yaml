@@ -1,0 +1,2 @@
+name: mse
+_target_: mbrl.losses.mse

@@ -1,0 +1,2 @@
+name: vaml
+_target_: mbrl.losses.vaml

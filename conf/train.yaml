@@ -1,0 +1,58 @@
+# Later entries win. The algorithm chooses the groups that are null here.
+defaults:
+  - command
+  - _self_
+  - learner: null
+  - model: null
+  - model_loss: null
+  - sampler: null
+  - value: null
+  - env: inverted_pendulum
+  - algorithm: second_order
+  - logger: none
+  - experiment: null
+
+seed: 0
+steps: 20000  # real training steps, warm-up included
+warmup_steps: 500
+updates_per_step: 1
+eval_every: 1000
+eval_episodes: 5
+log_every: 250
+checkpoint_every: 5000
+buffer_size: 1000000
+run_dir: null  # a new folder under runs/
+device: cpu
+threads: 1
+precision: auto
+compile: true
+
+env:
+  name: ???
+  id: ???
+  kwargs: {}
+  max_episode_steps: null  # the task's own
+  termination_rule: null  # learned
+  reward_rule: null  # learned
+  dyna:  # what mbpo, vagram and second_order use on this task
+    updates_per_step: 10
+    target_entropy: null  # minus the number of actions
+    final_rollout_length: null  # no growth
+    rollout_growth: [20000, 100000]
+
+hydra:
+  help:
+    app_name: mbrl-train
+    template: |
+      Train an agent. The same command with the same run_dir resumes it.
+
+        mbrl-train algorithm=second_order env=hopper seed=1 steps=50000 run_dir=runs/a
+        mbrl-train env=gym env.id=my_module:MyPlant-v0
+        mbrl-train -m model_loss=mle,vagram,second_order seed=1,2,3 hydra.sweep.dir=runs/s
+
+      Choose with group=option:
+
+      $APP_CONFIG_GROUPS
+      Set any of these with key=value:
+
+      $CONFIG

@@ -1,0 +1,4 @@
+from mbrl.cli.train import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Optimal control with known answers."""

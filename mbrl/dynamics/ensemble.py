@@ -1,0 +1,154 @@
+"""The learned model of a task: next state, reward and termination."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mbrl.data import Transitions
+from mbrl.errors import InputError, require_choice
+from mbrl.losses import Prediction
+from mbrl.nn import Normalizer, Runtime, StackedMLP
+
+# next_state (..., state_size) -> bool (...)
+TerminationRule = Callable[[Tensor], Tensor]
+# state, action in [-1, 1], next_state -> (...)
+RewardRule = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+_MIN_LOG_STD, _MAX_LOG_STD = -6.0, 0.5
+# Terminations are rare, so the untrained head starts there.
+_TERMINATION_PRIOR = -4.0
+
+
+class Outputs(NamedTuple):
+    """Normalised targets, the reward last: (members, batch, state_size + 1). Logits lack that axis."""
+
+    mean: Tensor
+    log_std: Tensor
+    termination_logit: Tensor
+
+
+class Ensemble(nn.Module):
+    """Stacked nets from (state, action) to the state's change, or with `target="state"` the state.
+
+    `noise` is what sampling adds: `learned` has a deviation that depends on the input, `residual`
+    one for each member and dimension, taken from the training errors, and `none` is deterministic.
+    Reward and termination are learned unless a rule is given.
+    """
+
+    elites: Tensor
+    residual_variance: Tensor
+    has_terminated: Tensor
+
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        runtime: Runtime,
+        members: int = 7,
+        elites: int = 5,
+        hidden: Sequence[int] = (200, 200, 200, 200),
+        activation: str = "silu",
+        layer_norm: Sequence[float] = (),
+        noise: str = "learned",
+        target: str = "difference",
+        termination_rule: TerminationRule | None = None,
+        reward_rule: RewardRule | None = None,
+    ) -> None:
+        super().__init__()
+        require_choice("noise", noise, ("learned", "residual", "none"))
+        require_choice("target", target, ("difference", "state"))
+        if not 1 <= elites <= members:
+            raise InputError(f"elites must be from 1 to members ({members}), not {elites}")
+        self.arguments = {
+            "state_size": state_size,
+            "action_size": action_size,
+            "members": members,
+            "elites": elites,
+            "hidden": list(hidden),
+            "activation": activation,
+            "layer_norm": list(layer_norm),
+            "noise": noise,
+            "target": target,
+        }
+        self.state_size, self.action_size, self.members = state_size, action_size, members
+        self.noise, self.predicts_difference = noise, target == "difference"
+        self.termination_rule, self.reward_rule = termination_rule, reward_rule
+        self.inputs = Normalizer(state_size + action_size)
+        self.targets = Normalizer(state_size + 1)
+        outputs = (state_size + 1) * (2 if noise == "learned" else 1) + 1
+        sizes = [state_size + action_size, *hidden, outputs]
+        self.net = StackedMLP(sizes, members, activation, runtime.dtype, layer_norm)
+        self.register_buffer("elites", torch.arange(elites))
+        self.register_buffer("residual_variance", torch.ones(members, 1, state_size + 1))
+        self.register_buffer("has_terminated", torch.tensor(False))
+        self.to(runtime.device)
+
+    def observe(self, new: Transitions) -> None:
+        """Take new data into the normalisers. This changes predictions, so a fit must follow."""
+        self.inputs.update(torch.cat([new.state, new.action], -1))
+        self.targets.update(self.raw_targets(new))
+        self.has_terminated |= new.terminated.any()
+
+    def raw_targets(self, batch: Transitions) -> Tensor:
+        """(..., state_size + 1), before normalisation."""
+        state = batch.next_state - batch.state if self.predicts_difference else batch.next_state
+        return torch.cat([state, batch.reward[..., None]], -1)
+
+    def forward(
+        self,
+        state: Tensor,
+        action: Tensor,
+        members: Tensor | None = None,
+        dropout: Sequence[Tensor] = (),
+    ) -> Outputs:
+        """Inputs are (batch, size), for all members, or (members, batch, size).
+
+        Picking `members` by index also freezes them.
+        """
+        features = self.inputs(torch.cat([state, action.to(state.dtype)], -1))
+        raw = self.net(features, members=members, frozen=members is not None, dropout=dropout)
+        size = self.state_size + 1
+        if self.noise == "learned":
+            log_std = _MAX_LOG_STD - F.softplus(_MAX_LOG_STD - raw[..., size:-1])
+            log_std = _MIN_LOG_STD + F.softplus(log_std - _MIN_LOG_STD)
+        else:
+            log_std = (0.5 * self.residual_variance.log()).clamp(min=_MIN_LOG_STD)
+            log_std = log_std if members is None else log_std[members]
+        return Outputs(raw[..., :size], log_std, raw[..., -1] + _TERMINATION_PRIOR)
+
+    def decode(self, state: Tensor, normalized: Tensor) -> tuple[Tensor, Tensor]:
+        """Normalised targets (..., state_size + 1) -> next state and reward in their own units."""
+        target = self.targets.restore(normalized)
+        next_state = target[..., :-1] + state if self.predicts_difference else target[..., :-1]
+        return next_state, target[..., -1]
+
+    def prediction(self, state: Tensor, outputs: Outputs) -> Prediction:
+        """The outputs as a model loss sees them."""
+        next_state, _ = self.decode(state, outputs.mean)
+        return Prediction(next_state, self.targets.inverse_std[:-1], outputs.log_std[..., :-1])
+
+    def step(self, state: Tensor, action: Tensor) -> Transitions:
+        """Sample one step, differentiable in the state and action (batch, size).
+
+        Row i goes through one elite alone, the (i * elites // batch)-th, so the batch must be a
+        multiple of the number of elites. Shuffle rows to reassign them.
+        """
+        shape = (len(self.elites), -1)
+        outputs = self(state.unflatten(0, shape), action.unflatten(0, shape), self.elites)
+        sample = outputs.mean
+        if self.noise != "none":
+            # The expected reward is all that a learner needs.
+            noise = outputs.log_std.exp() * torch.randn_like(sample)
+            sample = sample + F.pad(noise[..., :-1], (0, 1))
+        next_state, reward = self.decode(state, sample.flatten(0, 1))
+        if self.reward_rule is not None:
+            reward = self.reward_rule(state, action, next_state)
+        if self.termination_rule is not None:
+            terminated = self.termination_rule(next_state)
+        else:
+            chance = outputs.termination_logit.flatten().sigmoid()
+            terminated = (torch.rand_like(chance) < chance) & self.has_terminated
+        return Transitions(state, action, next_state, reward, terminated)

@@ -1,0 +1,1 @@
+"""Reading logged plant data and fitting a model to it."""

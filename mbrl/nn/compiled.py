@@ -1,0 +1,89 @@
+"""Whole updates as single Inductor graphs, replayed as CUDA graphs on a GPU."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils import _pytree as pytree
+
+from mbrl.nn.cpu_tuning import fast_products
+
+Program = Callable[..., Sequence[Tensor]]
+
+_INDUCTOR = {
+    # Shapes are fixed by the key of `Compiled.programs`.
+    "size_asserts": False,
+    "alignment_asserts": False,
+    # No timing-based choice of kernels: a seed must fix the numbers.
+    "deterministic": True,
+    # One process per core.
+    "compile_threads": 1,
+}
+
+
+class Compiled:
+    """A function of tensors, traced once for each set of input shapes.
+
+    It may differentiate, draw random numbers, and read or update in place any tensor it closes
+    over. Python values are fixed at the first call, and it cannot branch on a tensor's value. These
+    are the rules of a CUDA graph too, and they leave no guards to check at each call. Results carry
+    no gradient.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], device: torch.device, cuda_graphs: bool
+    ) -> None:
+        self.function = function
+        self.device = device
+        self.cuda_graphs = cuda_graphs
+        self.programs: dict[object, tuple[Program, pytree.TreeSpec]] = {}
+
+    def __call__(self, *arguments: Tensor) -> Any:
+        inputs = [argument.detach().contiguous() for argument in arguments]
+        key = tuple((tensor.shape, tensor.dtype) for tensor in inputs)
+        if key not in self.programs:
+            gpus = [self.device] if self.device.type == "cuda" else []
+            with torch.random.fork_rng(gpus), torch.enable_grad():
+                self.programs[key] = self._build(inputs)
+        program, structure = self.programs[key]
+        with fast_products():
+            return structure.unflatten(program(*inputs))
+
+    def _build(self, inputs: list[Tensor]) -> tuple[Program, pytree.TreeSpec]:
+        # These take seconds to import, which eager runs need not pay.
+        from torch._inductor import config, standalone_compile
+
+        from mbrl.nn.tracing import trace
+
+        graph, state, structure = trace(self.function, inputs)
+        with config.patch(_INDUCTOR), torch.no_grad():
+            compiled = standalone_compile(
+                graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
+            )
+
+        def program(*arguments: Tensor) -> Sequence[Tensor]:
+            return compiled(*state, *arguments)
+
+        return (_capture(program, state, inputs) if self.cuda_graphs else program), structure
+
+
+def _capture(program: Program, state: list[Tensor], inputs: list[Tensor]) -> Program:
+    """Record the program's kernels once, so that each call is a single launch."""
+    slots = [tensor.clone() for tensor in inputs]
+    originals = [tensor.clone() for tensor in state]
+    # Kernels load on their first run, which a capture does not allow.
+    program(*slots)
+    for tensor, original in zip(state, originals, strict=True):
+        tensor.copy_(original)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = program(*slots)
+
+    def replay(*arguments: Tensor) -> Sequence[Tensor]:
+        for slot, argument in zip(slots, arguments, strict=True):
+            slot.copy_(argument)
+        graph.replay()
+        return [result.clone() for result in results]
+
+    return replay

@@ -1,0 +1,82 @@
+"""Several multilayer perceptrons evaluated as one batched product per layer."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mbrl.errors import require_choice
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu,
+    "silu": F.silu,
+    "tanh": torch.tanh,
+}
+
+
+class StackedMLP(nn.Module):
+    """`members` independent nets with layer widths `sizes`, input and output included.
+
+    Products between hidden layers run in `dtype`. The weights, and the thin first and last layers,
+    keep the module's own precision. `layer_norm` holds one ε for each hidden layer, whose output is
+    then standardised without affine terms.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        members: int = 1,
+        activation: str = "silu",
+        dtype: torch.dtype = torch.float32,
+        layer_norm: Sequence[float] = (),
+    ) -> None:
+        super().__init__()
+        require_choice("activation", activation, ACTIVATIONS)
+        self.members = members
+        self.activation = ACTIVATIONS[activation]
+        self.smooth = activation != "relu"
+        self.dtype = dtype
+        self.layer_norm = tuple(layer_norm)
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for fan_in, fan_out in pairwise(sizes):
+            bound = fan_in**-0.5
+            self.weights.append(torch.empty(members, fan_in, fan_out).uniform_(-bound, bound))
+            self.biases.append(torch.empty(members, 1, fan_out).uniform_(-bound, bound))
+
+    def forward(
+        self,
+        x: Tensor,
+        *,
+        members: Tensor | None = None,
+        frozen: bool = False,
+        exact: bool = False,
+        dropout: Sequence[Tensor] = (),
+    ) -> Tensor:
+        """(batch, in), shared by all members, or (members, batch, in) -> (members, batch, out).
+
+        `members` picks nets by index, `frozen` keeps gradients from the weights, `exact` ignores
+        `dtype`, and `dropout` multiplies each hidden layer by a mask.
+        """
+        last = len(self.weights) - 1
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if frozen:
+                weight, bias = weight.detach(), bias.detach()
+            if members is not None:
+                weight, bias = weight[members], bias[members]
+            x = x.to(weight.dtype).expand(len(weight), -1, -1)
+            if weight.shape[-1] == 1:
+                # A reduction fuses with the activation before it; a product would not.
+                x = (x * weight.mT).sum(-1, keepdim=True) + bias
+            elif 0 < layer < last and not exact and self.dtype != torch.float32:
+                x = torch.bmm(x.to(self.dtype), weight.to(self.dtype)) + bias
+            else:
+                x = torch.bmm(x, weight) + bias
+            if layer < last:
+                x = self.activation(x)
+                if dropout:
+                    x = x * dropout[layer]
+                if self.layer_norm:
+                    x = F.layer_norm(x, x.shape[-1:], eps=self.layer_norm[layer])
+        return x

@@ -1,0 +1,80 @@
+"""Record one call of a function as a flat graph whose inputs include the state it touches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, fx
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+class Trace(NamedTuple):
+    """`graph(*state, *arguments)` returns the leaves of a result shaped like `structure`."""
+
+    graph: fx.GraphModule
+    state: list[Tensor]
+    structure: pytree.TreeSpec
+
+
+def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
+    """Trace `function`, backward passes included. Its tensors are left as they were."""
+    structures = []
+
+    def flat(*inputs: Tensor) -> list[Tensor]:
+        leaves, structure = pytree.tree_flatten(function(*inputs))
+        structures.append(structure)
+        return leaves
+
+    with _writes_undone():
+        # Clones, since one tensor passed twice would be traced as one input.
+        module = make_fx(flat)(*(argument.clone() for argument in arguments))
+    return Trace(*_lift_state(module), structures[0])
+
+
+def _lift_state(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Tensor]]:
+    """Turn the tensors that the function closed over from constants into leading inputs."""
+    graph = fx.Graph()
+    state: list[Tensor] = []
+    inputs: dict[object, fx.Node] = {}
+    copies: dict[fx.Node, fx.Node] = {}
+    for node in module.graph.find_nodes(op="get_attr"):
+        tensor = getattr(module, node.target)
+        identity = (tensor.data_ptr(), tensor.shape, tensor.stride())
+        if identity not in inputs:
+            inputs[identity] = graph.placeholder(f"state{len(state)}")
+            state.append(tensor.detach())
+        copies[node] = inputs[identity]
+    for node in module.graph.nodes:
+        if node.op != "get_attr":
+            copies[node] = graph.node_copy(node, copies.__getitem__)
+            copies[node].meta = {}
+    return fx.GraphModule(torch.nn.Module(), graph), state
+
+
+class _WriteRecorder(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()
+        self.originals: list[tuple[Tensor, Tensor]] = []
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if torch.Tag.inplace_view not in func.tags:
+            for declared, given in zip(func._schema.arguments, args, strict=False):
+                if declared.alias_info and declared.alias_info.is_write:
+                    self.originals += [(t, t.clone()) for t in pytree.tree_leaves(given)]
+        return func(*args, **(kwargs or {}))
+
+
+@contextmanager
+def _writes_undone() -> Iterator[None]:
+    """Tracing really runs the function, and a resumed run must not differ by that one call."""
+    recorder = _WriteRecorder()
+    try:
+        with recorder:
+            yield
+    finally:
+        with torch.no_grad():
+            for tensor, original in reversed(recorder.originals):
+                tensor.copy_(original.view_as(tensor))

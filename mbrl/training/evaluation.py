@@ -1,0 +1,68 @@
+"""Episodes of an agent's best actions, apart from its training."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mbrl.agents import Agent
+from mbrl.envs.task import Task
+from mbrl.errors import DivergedError
+from mbrl.training.seeding import EVALUATION, episode_seed, separate_stream
+
+# Where a task has no time limit, a good policy would never end its episode.
+UNLIMITED_EPISODE_STEPS = 10_000
+
+
+class Episode(NamedTuple):
+    """Observations and infos have one entry more than the rest: the reset's."""
+
+    observations: np.ndarray
+    actions: np.ndarray
+    """(steps, action_size), in the task's units."""
+    rewards: np.ndarray
+    infos: list[dict[str, Any]]
+
+
+def checked_action(agent: Agent, task: Task, explore: bool) -> np.ndarray:
+    """The agent's next action. A NaN never reaches the task."""
+    action = agent.act(task.observation, explore=explore, first=not task.episode_actions)
+    if not np.isfinite(action).all():
+        raise DivergedError("learning diverged: the policy's action is not finite")
+    return action
+
+
+def run_episodes(agent: Agent, task: Task, episodes: int, seed: int) -> list[Episode]:
+    """The same seed gives the same starts, so evaluations along a run are paired."""
+    with separate_stream(episode_seed(seed, EVALUATION, 0)):
+        return [
+            _run_episode(agent, task, episode_seed(seed, EVALUATION, episode))
+            for episode in range(episodes)
+        ]
+
+
+def _run_episode(agent: Agent, task: Task, seed: int) -> Episode:
+    observations, rewards, infos = [task.reset(seed)], [], [task.info]
+    limit = task.env.spec and task.env.spec.max_episode_steps
+    for _ in range(limit or UNLIMITED_EPISODE_STEPS):
+        experience = task.step(checked_action(agent, task, explore=False))
+        observations.append(experience.next_observation)
+        rewards.append(experience.reward)
+        infos.append(task.info)
+        if experience.terminated or experience.truncated:
+            break
+    actions = np.array([task.to_task_units(action).ravel() for action in task.episode_actions])
+    return Episode(np.array(observations), actions, np.array(rewards), infos)
+
+
+def summarize(episodes: list[Episode], task: Task) -> dict[str, float]:
+    returns = [episode.rewards.sum() for episode in episodes]
+    return {
+        "return": float(np.mean(returns)),
+        "return_std": float(np.std(returns)),
+        "length": float(np.mean([len(episode.rewards) for episode in episodes])),
+    }
+
+
+def closed_loop_trace(episode: Episode, task: Task) -> dict[str, Any]:
+    """One episode as the report draws it."""
+    return {"format": 1, "actions": episode.actions.tolist()}

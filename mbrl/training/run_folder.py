@@ -1,0 +1,170 @@
+"""A run's folder: its config, provenance, metrics and summary. Imports no torch, to open quickly."""
+
+import json
+import os
+import platform
+import subprocess
+import uuid
+from collections.abc import Collection, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+import yaml
+
+from mbrl.errors import InputError
+from mbrl.training.files import PARTIAL, write_text
+
+FORMAT = 1
+CONFIG, INFO, METRICS, SUMMARY = "config.yaml", "run.json", "metrics.jsonl", "summary.json"
+_LOCK = ".lock"
+_PACKAGES = ("value-mbrl", "torch", "numpy", "gymnasium", "mujoco", "hydra-core")
+
+
+class RunFolder:
+    """A context in which this process alone writes to the folder.
+
+    The folder must be new, empty, or hold a run whose config differs at most in `may_change`.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        config: Mapping[str, Any] | None = None,
+        may_change: Collection[str] = ("steps", "run_dir"),
+    ) -> None:
+        self.path = Path(path)
+        self.config = dict(config or {})
+        self.may_change = may_change
+        self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+
+    def __enter__(self) -> Self:
+        self._refuse_foreign_files()
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{self.path} is in use by another process") from None
+        try:
+            if not (self.path / INFO).exists():
+                write_text(self.path / INFO, json.dumps(_provenance(), indent=2) + "\n")
+            self.info = read_info(self.path)
+            if (self.path / CONFIG).exists():
+                self._refuse_changed_config()
+            else:
+                self._write_config()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        """Present only once the run has finished."""
+        return _read(self.path / SUMMARY) if (self.path / SUMMARY).exists() else None
+
+    def rewind(self, metrics_bytes: int = 0) -> None:
+        """Go on from where the metrics had this size: later rows will be made again."""
+        metrics = self.path / METRICS
+        metrics.touch()
+        if metrics.stat().st_size < metrics_bytes:
+            raise InputError(f"{metrics} is damaged: it is shorter than the checkpoint expects")
+        (self.path / SUMMARY).unlink(missing_ok=True)
+        self._write_config()
+        os.truncate(metrics, metrics_bytes)
+
+    def log(self, row: Mapping[str, Any]) -> None:
+        with (self.path / METRICS).open("a") as file:
+            file.write(json.dumps(row) + "\n")
+
+    def sync_metrics(self) -> int:
+        """Put the metrics on disk. Returns their size in bytes, for `rewind`."""
+        with (self.path / METRICS).open("ab") as file:
+            os.fsync(file.fileno())
+            return file.tell()
+
+    def finish(self, summary: Mapping[str, Any]) -> None:
+        write_text(self.path / SUMMARY, json.dumps(summary, indent=2) + "\n")
+
+    def _write_config(self) -> None:
+        text = yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True)
+        write_text(self.path / CONFIG, text)
+
+    def _refuse_foreign_files(self) -> None:
+        if self.path.is_file():
+            raise InputError(f"run_dir {self.path} is a file")
+        names = {entry.name for entry in self.path.iterdir()} if self.path.exists() else set()
+        if INFO not in names and names - {_LOCK, INFO + PARTIAL}:
+            raise InputError(f"{self.path} is not empty and holds no run. Choose another run_dir.")
+
+    def _refuse_changed_config(self) -> None:
+        old, new = flatten(read_config(self.path)), flatten(self.config)
+        changes = [
+            f"  {key}: {old.get(key, '(absent)')} -> {new.get(key, '(absent)')}"
+            for key in sorted(old.keys() | new.keys())
+            if key not in self.may_change and old.get(key) != new.get(key)
+        ]
+        if changes:
+            raise InputError(
+                f"{self.path} holds a run with another config. Choose another run_dir, or undo:\n"
+                + "\n".join(changes)
+            )
+
+
+def read_info(folder: Path) -> dict[str, Any]:
+    """The format version, run id, package versions and git commit."""
+    if not (folder / INFO).exists():
+        raise InputError(f"{folder} is not a run folder: it has no {INFO}")
+    info = _read(folder / INFO)
+    if info.get("format", 0) > FORMAT:
+        raise InputError(f"{folder} has format {info['format']}: it needs a newer value-mbrl")
+    return info
+
+
+def read_config(folder: Path) -> dict[str, Any]:
+    read_info(folder)
+    return _read(folder / CONFIG)
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested keys as dotted ones."""
+    flat = {}
+    for key, value in config.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+        content = json.loads(data) if path.suffix == ".json" else yaml.load(data, yaml.CSafeLoader)
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is damaged: it holds no mapping")
+    return content
+
+
+def _provenance() -> dict[str, Any]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        versions |= {package: found.version for found in metadata.distributions(name=package)}
+    return {"format": FORMAT, "id": uuid.uuid4().hex, "versions": versions, "git": _git_commit()}
+
+
+def _git_commit() -> str | None:
+    """This package's own commit, from its checkout or from the git URL it was installed from."""
+    root = Path(__file__).parents[2]
+    if (root / ".git").exists():
+        command = "git describe --always --dirty --abbrev=40 --exclude=*"
+        result = subprocess.run(command, shell=True, cwd=root, capture_output=True, text=True)
+        return result.stdout.strip() or None
+    for found in metadata.distributions(name=_PACKAGES[0]):
+        origin = json.loads(found.read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id")
+    return None

@@ -1,0 +1,13 @@
+import os
+
+import pytest
+import torch
+
+# Tests run two at a time, each on one core, and so do the commands they start.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
