@@ -75,7 +75,14 @@ class ActorCritic(nn.Module):
         return self._act(state).cpu().numpy()[int(explore)]
 
     def _both_actions(self, state: Tensor) -> Tensor:
-        return torch.cat([self.policy(state), self.policy.sample(state, exact=True)[0]]).detach()
+        sampled, _ = self.policy.sample(state, exact=True)
+        return torch.cat([self.best_action(state), sampled]).detach()
+
+    def best_action(self, states: Tensor) -> Tensor:
+        return self.policy(states)
+
+    def sample_action(self, states: Tensor) -> Tensor:
+        return self.policy.sample(states)[0]
 
     def scaled(self, reward: Tensor) -> Tensor:
         unit = torch.where(self.reward_size > 0, self.reward_size, 1)
@@ -93,8 +100,12 @@ class ActorCritic(nn.Module):
     def temperature_loss(self, log_prob: Tensor) -> Tensor:
         return -self.log_temperature * (log_prob.detach().mean() + self.target_entropy)
 
-    @torch.no_grad()
-    def update_target_critics(self) -> None:
-        pairs = zip(self.target_critics.parameters(), self.critics.parameters(), strict=True)
-        for target, online in pairs:
-            target.add_(online - target, alpha=self.target_rate)
+    def report(
+        self, critic_loss: Tensor, actor_loss: Tensor, log_prob: Tensor
+    ) -> dict[str, Tensor]:
+        return {
+            "loss/critic": critic_loss.detach(),
+            "loss/actor": actor_loss.detach(),
+            "policy/entropy": -log_prob.detach().mean(),
+            "policy/temperature": self.log_temperature.detach().exp(),
+        }

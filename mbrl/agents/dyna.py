@@ -46,9 +46,7 @@ class Dyna(ReplayAgent):
         self.rollout_growth = tuple(rollout_growth)
         self.real_share, self.ramp_steps = real_share, ramp_steps
         runtime = learner.runtime
-        self.rollouts = Rollouts(
-            self.model, lambda states: self.policy.sample(states)[0], sampler, value, runtime
-        )
+        self.rollouts = Rollouts(self.model, learner.sample_action, sampler, value, runtime)
         capacity = self.rollout_count * max(self.lengths)
         self.imagined = ReplayBuffer(
             learner.state_size, learner.action_size, capacity, runtime.device

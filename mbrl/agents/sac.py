@@ -8,6 +8,7 @@ from torch import Tensor
 
 from mbrl.agents.actor_critic import ActorCritic
 from mbrl.data import Transitions
+from mbrl.nn.averaging import move_towards
 
 
 class SAC(ActorCritic):
@@ -33,18 +34,11 @@ class SAC(ActorCritic):
         q = self.q(self.critics, batch.state, batch.action.float())
         critic_loss = (q - target).square().mean()
         self.critic_optimizer.minimize(critic_loss)
-        self.update_target_critics()
+        move_towards(self.target_critics, self.critics, self.target_rate)
 
         action, log_prob = self.policy.sample(batch.state)
         new_q = torch.minimum(*self.q(self.critics, batch.state, action, frozen=True))
         soft_value = new_q - temperature * log_prob
         actor_loss = -soft_value.mean()
         self.actor_optimizer.minimize(actor_loss + self.temperature_loss(log_prob))
-
-        metrics = {
-            "loss/critic": critic_loss.detach(),
-            "loss/actor": actor_loss.detach(),
-            "policy/entropy": -log_prob.detach().mean(),
-            "policy/temperature": temperature,
-        }
-        return metrics, soft_value.detach()
+        return self.report(critic_loss, actor_loss, log_prob), soft_value.detach()

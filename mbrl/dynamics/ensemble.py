@@ -23,7 +23,7 @@ _TERMINATION_PRIOR = -4.0
 
 
 class Outputs(NamedTuple):
-    """Normalised targets, the reward last: (members, batch, state_size + 1). Logits lack that axis."""
+    """(members, batch, state_size + 1), normalised, the reward last; logits (members, batch)."""
 
     mean: Tensor
     log_std: Tensor

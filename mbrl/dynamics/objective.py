@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from mbrl.data import Transitions
 from mbrl.dynamics.ensemble import Ensemble, Outputs
 from mbrl.errors import InputError
-from mbrl.losses import ModelLoss, Prediction, mse
+from mbrl.losses import ModelLoss, Prediction, mle, mse
 from mbrl.losses.plain import gaussian_nll
 from mbrl.value import Value, gradient
 
@@ -31,13 +31,15 @@ class Objective(nn.Module):
     """A model loss, plus the losses of the reward, termination and noise.
 
     A loss that calls V gets it rescaled, so that its balance with the other terms does not depend
-    on V's size. Samples whose ∇V is steeper than the `clip_quantile` are weighed down to that level.
-    `plain_share` of such a loss is replaced by `mse`, and all of it until V has been trained.
+    on V's size. Samples whose ∇V is steeper than the `clip_quantile` are weighed down to that
+    level. A plain loss replaces `plain_share` of it, and all of it until V has been trained: `mle`
+    if the model has `residual` noise, and otherwise `mse`.
     """
 
     value_factor: Tensor
     slope_limit: Tensor
     value_share: Tensor
+    error_unit: Tensor
 
     def __init__(
         self,
@@ -54,9 +56,12 @@ class Objective(nn.Module):
         self.plain_share, self.clip_quantile = plain_share, clip_quantile
         for name in ("value_factor", "slope_limit", "value_share"):
             self.register_buffer(name, torch.ones((), device=model.elites.device))
+        self.register_buffer("error_unit", model.targets.std[:-1].clone())
         self.scaled_value = _ScaledValue(value, self.value_factor)
-        self.is_likelihood = self._try_loss()
+        uses_noise = self._try_loss()
         self.is_value_aware = self.scaled_value.called
+        self.plain = mle if model.noise == "residual" else mse
+        self.is_likelihood = uses_noise or (self.is_value_aware and self.plain is mle)
 
     @property
     def model(self) -> Ensemble:
@@ -82,6 +87,8 @@ class Objective(nn.Module):
         if not self.is_value_aware or value is None:
             return
         self.value_factor.fill_(1)
+        variance = 2 * self.model.residual_variance.mean(0)[0] if self.plain is mle else 1
+        self.error_unit.copy_((self.model.targets.std * variance**0.5)[:-1])
         slopes = self._slopes(next_states)
         limit = slopes.quantile(self.clip_quantile)
         typical = slopes.minimum(limit).square().mean().sqrt()
@@ -92,8 +99,8 @@ class Objective(nn.Module):
             self.slope_limit.copy_(limit / typical)
 
     def _slopes(self, states: Tensor) -> Tensor:
-        """The root mean square of ∇V over dimensions, in the units of the normalised targets."""
-        slope = gradient(self.scaled_value, states) * self.model.targets.std[:-1]
+        """The root mean square of ∇V over dimensions, in the plain loss's units of error."""
+        slope = gradient(self.scaled_value, states) * self.error_unit
         return slope.square().mean(-1).sqrt()
 
     def forward(self, batch: Transitions, outputs: Outputs) -> tuple[Tensor, Tensor]:
@@ -106,7 +113,7 @@ class Objective(nn.Module):
         loss = self.loss(prediction, batch.next_state, self.scaled_value)
         if self.is_value_aware:
             clip = self.slope_limit / self._slopes(batch.next_state).maximum(self.slope_limit)
-            plain = mse(prediction, batch.next_state, self.scaled_value)
+            plain = self.plain(prediction, batch.next_state, self.scaled_value)
             loss = self.value_share * clip.square() * loss + (1 - self.value_share) * plain
         if model.noise == "learned" and not self.is_likelihood:
             loss = loss + gaussian_nll(error.detach(), outputs.log_std)[..., :-1].sum(-1)

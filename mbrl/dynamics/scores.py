@@ -39,7 +39,7 @@ def model_errors(model: Ensemble, data: Transitions, value: Value | None) -> dic
 
 
 def check_termination_rule(model: Ensemble, data: Transitions) -> None:
-    """Refuse a rule that is plainly not the task's. Rare causes that it cannot see are tolerated."""
+    """Refuse a rule that is plainly not the task's. Rare causes it cannot see are tolerated."""
     if model.termination_rule is None:
         return
     ruled, real = model.termination_rule(data.next_state).bool(), data.terminated.bool()

@@ -54,10 +54,14 @@ class Compiled:
         # These take seconds to import, which eager runs need not pay.
         from torch._inductor import config, standalone_compile
 
+        from mbrl.nn.graph_passes import ComputeOnce
         from mbrl.nn.tracing import trace
 
         graph, state, structure = trace(self.function, inputs)
-        with config.patch(_INDUCTOR), torch.no_grad():
+        with (
+            config.patch(_INDUCTOR | {"post_grad_custom_pre_pass": ComputeOnce()}),
+            torch.no_grad(),
+        ):
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )

@@ -10,6 +10,8 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from mbrl.errors import InputError
+
 
 class Trace(NamedTuple):
     """`graph(*state, *arguments)` returns the leaves of a result shaped like `structure`."""
@@ -28,9 +30,17 @@ def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
         structures.append(structure)
         return leaves
 
-    with _writes_undone():
-        # Clones, since one tensor passed twice would be traced as one input.
-        module = make_fx(flat)(*(argument.clone() for argument in arguments))
+    try:
+        with _writes_undone():
+            # Clones, since one tensor passed twice would be traced as one input.
+            module = make_fx(flat)(*(argument.clone() for argument in arguments))
+    except RuntimeError as error:
+        if "value out of a tracing tensor" not in str(error):
+            raise
+        raise InputError(
+            "a loss or rule reads a tensor's value in Python (`if`, `.item()`), which cannot be "
+            "compiled. Use torch.where, or set compile=false."
+        ) from error
     return Trace(*_lift_state(module), structures[0])
 
 

@@ -1,0 +1,152 @@
+"""Stochastic value gradients: the return, differentiated through short model rollouts.
+
+After SAC-SVG (Amos et al. 2021) and DHMBPO (Kubo et al. 2025).
+"""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from mbrl.agents.actor_critic import ActorCritic
+from mbrl.dynamics import Ensemble
+from mbrl.nn import Runtime, StackedMLP
+from mbrl.nn.averaging import move_towards
+
+_RANGE_RATE = 0.002
+
+
+class Imagined(NamedTuple):
+    """A batch of rollouts. All are (batch, ...), in the order of the start states."""
+
+    action: Tensor
+    log_prob: Tensor
+    """Of the first action."""
+    rewards: Tensor
+    """The discounted sum of soft rewards, without the first action's entropy."""
+    last_state: Tensor
+    last_action: Tensor
+    last_weight: Tensor
+    """The discount of the last state's value, or zero if the rollout ended."""
+    soft_reward: Tensor
+    """Of the first step."""
+
+
+class SVG(ActorCritic):
+    """The learner alone; `Imagination` decides where its rollouts start.
+
+    `averaged_policy` follows the policy at `average_rate`, and is the one evaluated and shipped.
+    The critics work in units of the range of values that recent rewards allow.
+    """
+
+    reward_range: Tensor
+    count: Tensor
+
+    def __init__(
+        self,
+        state_size: int,
+        action_size: int,
+        runtime: Runtime,
+        model: Ensemble,
+        horizon: int = 9,
+        average_rate: float = 0.002,
+        **settings: Any,
+    ) -> None:
+        """`settings` are those of `ActorCritic`."""
+        super().__init__(state_size, action_size, runtime, **settings)
+        self.model, self.horizon, self.average_rate = model, horizon, average_rate
+        self.averaged_policy = copy.deepcopy(self.policy).requires_grad_(False)
+        self.averaged_policy.normalizer = self.normalizer
+        for critics in (self.critics, self.target_critics):
+            critics.weights[-1].detach().zero_()
+            critics.biases[-1].detach().zero_()
+        self.register_buffer("reward_range", torch.zeros(2, device=runtime.device))
+        self.register_buffer("count", torch.zeros((), device=runtime.device))
+
+    def best_action(self, states: Tensor) -> Tensor:
+        return self.averaged_policy(states)
+
+    def q(self, critics: StackedMLP, states: Tensor, actions: Tensor, **options: bool) -> Tensor:
+        low, high = self._value_range()
+        return (high + low) / 2 + (high - low) / 2 * super().q(critics, states, actions, **options)
+
+    def _value_range(self) -> tuple[Tensor, Tensor]:
+        low, high = self.reward_range / (1 - self.discount)
+        # An episode that ends is worth nothing from there on.
+        ends = self.model.has_terminated
+        low, high = (
+            torch.where(ends, low.clamp(max=0), low),
+            torch.where(ends, high.clamp(min=0), high),
+        )
+        return low, high.maximum(low + 1)
+
+    def imagine(self, states: Tensor) -> Imagined:
+        """Roll the policy `horizon` steps from states (batch, state_size), differentiably."""
+        temperature = self.log_temperature.detach().exp()
+        first_action, first_log_prob = self.policy.sample(states)
+        action, weight = first_action, torch.ones_like(first_log_prob)
+        rewards = torch.zeros_like(weight)
+        members = len(self.model.elites)
+        for step in range(self.horizon):
+            outcome = self.model.step(states, action)
+            reward = self.scaled(outcome.reward)
+            if step == 0:
+                soft_reward = reward - temperature * first_log_prob
+            rewards = rewards + weight * reward
+            weight = self.discount * weight * ~outcome.terminated
+            # Dealing the rows like cards sends each rollout to another member, with no gather.
+            states, rewards, weight = (
+                _deal(x, members) for x in (outcome.next_state, rewards, weight)
+            )
+            action, log_prob = self.policy.sample(states)
+            rewards = rewards - weight * temperature * log_prob
+        ends = [rewards, states, action, weight]
+        for _ in range(self.horizon):
+            ends = [_deal(x, len(x) // members) for x in ends]
+        return Imagined(
+            first_action, first_log_prob, ends[0], ends[1], ends[2], ends[3], soft_reward
+        )
+
+    def soft_return(self, rollout: Imagined) -> Tensor:
+        """What the actor ascends: (batch,)."""
+        last_q = self.q(self.critics, rollout.last_state, rollout.last_action, frozen=True).mean(0)
+        entropy = -self.log_temperature.detach().exp() * rollout.log_prob
+        return entropy + rollout.rewards + rollout.last_weight * last_q
+
+    @cached_property
+    def learn(self) -> Callable[[Tensor], tuple[dict[str, Tensor], Tensor]]:
+        """One update from start states (batch, state_size). Returns metrics and their values."""
+        return self.runtime.compile(self._update)
+
+    def _update(self, states: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        rollout = self.imagine(states)
+        self._track_rewards(rollout.soft_reward.detach())
+        soft_value = self.soft_return(rollout)
+        actor_loss = -soft_value.mean()
+        self.actor_optimizer.minimize(actor_loss + self.temperature_loss(rollout.log_prob))
+
+        with torch.no_grad():
+            low, high = self._value_range()
+            last_q = self.q(self.target_critics, rollout.last_state, rollout.last_action)
+            target = rollout.rewards + rollout.last_weight * torch.minimum(*last_q)
+        error = self.q(self.critics, states, rollout.action.detach()) - target.clamp(low, high)
+        critic_loss = (2 * error / (high - low)).square().mean()
+        self.critic_optimizer.minimize(critic_loss)
+        move_towards(self.target_critics, self.critics, self.target_rate)
+        move_towards(self.averaged_policy, self.policy, self.average_rate)
+        return self.report(critic_loss, actor_loss, rollout.log_prob), soft_value.detach()
+
+    def _track_rewards(self, soft_reward: Tensor) -> None:
+        """Follow the 1st and 99th percentiles."""
+        self.count += 1
+        ordered, tail = soft_reward.sort().values, len(soft_reward) // 100
+        percentiles = torch.stack([ordered[tail], ordered[-1 - tail]])
+        self.reward_range.lerp_(percentiles, (1 / self.count).clamp(min=_RANGE_RATE))
+
+
+def _deal(rows: Tensor, piles: int) -> Tensor:
+    """Interleave `piles` blocks of rows. Dealing into len(rows) // piles undoes it."""
+    return rows.unflatten(0, (piles, -1)).transpose(0, 1).flatten(0, 1)
