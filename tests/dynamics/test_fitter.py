@@ -1,0 +1,116 @@
+import pytest
+import torch
+from small_parts import GivenValue, eager, filled_buffer, linear_system, small_model
+
+from mbrl.dynamics import Fitter
+from mbrl.dynamics.scores import model_errors
+from mbrl.errors import DivergedError, InputError
+from mbrl.losses import mle, mse, second_order, vagram
+
+QUICK = {"learning_rate": 5e-3, "batch_size": 64, "max_epochs": 6}
+
+
+def fit(model, loss, data, value=None, **settings):
+    fitter = Fitter(model, loss, eager(), value, **QUICK | settings)
+    return fitter, fitter.refit(filled_buffer(data))
+
+
+@pytest.mark.parametrize(("target", "limit"), [("difference", 0.01), ("state", 0.05)])
+def test_learns_state_reward_and_termination_far_from_zero(target, limit):
+    model = small_model(noise="none", target=target)
+    _, scores = fit(model, mse, linear_system(1000, offset=1e8))
+    test = linear_system(1000, offset=1e8)
+    step = model.step(test.state, test.action)
+    assert scores["model/mae"] < limit
+    assert (step.next_state - test.next_state).abs().mean() < limit
+    assert (step.reward - test.reward).abs().mean() < 0.06
+    assert (step.terminated == test.terminated).float().mean() > 0.93
+
+
+@pytest.mark.parametrize(("noise", "loss"), [("learned", mle), ("learned", mse), ("residual", mle)])
+def test_sampled_noise_is_the_true_noise(noise, loss):
+    model = small_model(noise=noise)
+    fit(model, loss, linear_system(2000, noise=0.05), patience=None, max_epochs=12)
+    test = linear_system(4000)
+    spread = (model.step(test.state, test.action).next_state - test.next_state).std(0)
+    assert spread.tolist() == pytest.approx([0.05, 0.05], rel=0.2)
+
+
+def test_a_task_that_never_ended_never_ends_in_the_model():
+    model, data = small_model(), linear_system(2000)
+    model.observe(data._replace(terminated=torch.zeros(2000)))
+    assert not model.step(data.state, data.action).terminated.any()
+
+
+def test_held_out_samples_are_never_trained_on_and_elites_are_the_best():
+    fitter = Fitter(small_model(), mle, eager(), **QUICK | {"max_epochs": 1})
+    trained, train_batch = set(), fitter.train_batch
+    fitter.train_batch = lambda rows, slots: (
+        trained.update(slots.tolist()) or train_batch(rows, slots)
+    )
+    buffer = filled_buffer(linear_system(100), capacity=200)
+    fitter.refit(buffer)
+    buffer.add(linear_system(100).pack())
+    fitter.refit(buffer)
+    assert trained.isdisjoint(fitter.holdout.slots.tolist()) and max(trained) > 190
+    scores = fitter.validate(buffer.rows[fitter.holdout.slots])
+    assert scores.argmax() not in fitter.model.elites
+
+
+def test_stops_early_on_noise():
+    _, scores = fit(small_model(), mle, linear_system(200, noise=10), max_epochs=100, patience=2)
+    assert scores["model/epochs"] < 20
+
+
+def test_a_value_aware_fit_does_not_depend_on_the_size_of_the_value():
+    errors = []
+    for size in (2.0**-10, 2.0**10):
+        torch.manual_seed(0)
+        value = GivenValue(lambda s, size=size: size * s.square().sum(-1))
+        _, scores = fit(small_model(), second_order, linear_system(300), value, max_epochs=1)
+        errors.append([scores[f"model/{name}"].item() for name in ("mae", "reward_mae")])
+    assert errors[0] == pytest.approx(errors[1], rel=1e-3)
+
+
+def test_a_small_value_aware_model_spends_itself_on_what_the_value_needs():
+    value, errors = GivenValue(lambda s: s[..., 0]), {}
+    data = linear_system(1000)
+    for loss in (mse, vagram):
+        rules = {"termination_rule": lambda s: s[:, 0] > 99, "reward_rule": lambda s, a, n: a[:, 0]}
+        model = small_model(hidden=(1,), noise="none", **rules)
+        never = data._replace(terminated=torch.zeros(1000))
+        fit(model, loss, never, value, learning_rate=0.03)
+        errors[loss] = model(data.state, data.action).mean[..., 0].detach()
+        errors[loss] = (errors[loss] - data.state[:, 1]).square().mean()
+    assert errors[vagram] < 0.5 * errors[mse]
+
+
+def test_model_errors_match_their_definitions():
+    model, data = small_model(noise="none"), linear_system(50)
+    for weight in model.net.weights[-1], model.net.biases[-1]:
+        weight.detach().zero_()
+    error = data.state - data.next_state
+    scores = model_errors(model, data, GivenValue(lambda s: 0.5 * s.square().sum(-1)))
+    first, second = (error * data.next_state).abs().sum(), 0.5 * error.square().sum()
+    expected = {
+        "mse": error.square().mean(),
+        "rmse": error.square().mean().sqrt(),
+        "mae": error.abs().mean(),
+        "mape": 100 * (error / data.next_state).abs().mean(),
+        "value_error": 0.5 * (data.state**2 - data.next_state**2).sum(-1).abs().mean(),
+        "second_order_share": second / (first + second),
+    }
+    for name, number in expected.items():
+        assert scores[f"model/{name}"].item() == pytest.approx(number.item())
+
+
+def test_a_wrong_termination_rule_is_refused():
+    with pytest.raises(InputError, match="termination rule disagrees"):
+        fit(small_model(termination_rule=lambda s: s[:, 0] < -1), mle, linear_system(200))
+
+
+def test_a_loss_of_the_wrong_shape_or_not_finite_is_named():
+    with pytest.raises(InputError, match="per member and sample"):
+        Fitter(small_model(), lambda *given: mse(*given).mean(), eager())
+    with pytest.raises(DivergedError, match="model's loss"):
+        fit(small_model(), lambda *given: mse(*given) * torch.nan, linear_system(50))
