@@ -15,6 +15,8 @@ _INDUCTOR = {
     # Shapes are fixed by the key of `Compiled.programs`.
     "size_asserts": False,
     "alignment_asserts": False,
+    # The generated CPU random numbers are scalar code, many times slower than the library's.
+    "fallback_random": True,
     # No timing-based choice of kernels: a seed must fix the numbers.
     "deterministic": True,
     # One process per core.

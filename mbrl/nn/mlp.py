@@ -65,14 +65,9 @@ class StackedMLP(nn.Module):
                 weight, bias = weight.detach(), bias.detach()
             if members is not None:
                 weight, bias = weight[members], bias[members]
-            x = x.to(weight.dtype).expand(len(weight), -1, -1)
-            if weight.shape[-1] == 1:
-                # A reduction fuses with the activation before it; a product would not.
-                x = (x * weight.mT).sum(-1, keepdim=True) + bias
-            elif 0 < layer < last and not exact and self.dtype != torch.float32:
-                x = torch.bmm(x.to(self.dtype), weight.to(self.dtype)) + bias
-            else:
-                x = torch.bmm(x, weight) + bias
+            reduced = 0 < layer < last and not exact and self.dtype != torch.float32
+            dtype = self.dtype if reduced else weight.dtype
+            x = _product(x.to(dtype), weight.to(dtype)) + bias
             if layer < last:
                 x = self.activation(x)
                 if dropout:
@@ -80,3 +75,14 @@ class StackedMLP(nn.Module):
                 if self.layer_norm:
                     x = F.layer_norm(x, x.shape[-1:], eps=self.layer_norm[layer])
         return x
+
+
+def _product(x: Tensor, weight: Tensor) -> Tensor:
+    """(members, batch, in) or (batch, in), times (members, in, out)."""
+    if weight.shape[-1] == 1:
+        # A reduction fuses with the activation before it; a product would not.
+        return (x * weight.mT).sum(-1, keepdim=True)
+    if len(weight) == 1:
+        # In a stack of one, transposed operands would be copied.
+        return (x.flatten(0, -2) @ weight.squeeze(0)).unsqueeze(0)
+    return torch.bmm(x.expand(len(weight), -1, -1), weight)
