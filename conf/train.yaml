@@ -6,6 +6,7 @@ defaults:
   - model: null
   - model_loss: null
   - sampler: null
+  - planner: null
   - value: null
   - env: inverted_pendulum
   - algorithm: second_order
@@ -34,6 +35,12 @@ env:
   max_episode_steps: null  # the task's own
   termination_rule: null  # learned
   reward_rule: null  # learned
+  history: 0  # past observations and actions to append, for dead time
+  distractors: 0  # irrelevant dimensions to append, to test a model
+  controlled: null  # index into the flat observation, or a list: switches on the control metrics
+  set_point: null  # a number, or one for each controlled variable
+  tolerance: null  # the band that counts as settled: 5 % of the episode's largest error
+  incremental: false  # whether an action is a change of the actuator's position
   dyna:  # what mbpo, vagram and second_order use on this task
     updates_per_step: 10
     target_entropy: null  # minus the number of actions

@@ -13,7 +13,10 @@ from mbrl.agents import Agent
 from mbrl.cli.command import Config
 from mbrl.data import ReplayBuffer
 from mbrl.dynamics import Ensemble, Fitter
+from mbrl.envs.set_points import SetPoints
+from mbrl.envs.spaces import checked_action_space
 from mbrl.envs.task import Task
+from mbrl.envs.wrappers import Distractors, History
 from mbrl.errors import InputError
 from mbrl.nn import Runtime
 
@@ -51,7 +54,24 @@ def build_task(env: Config, **options: Any) -> Task:
         )
     except (gym.error.Error, ImportError, TypeError) as error:
         raise InputError(f"cannot make the task {env['id']}: {error}") from error
-    return Task(made)
+    checked_action_space(made)
+    set_points = _set_points(env, made)
+    if env.get("distractors"):
+        made = Distractors(made, env["distractors"])
+    if env.get("history"):
+        made = History(made, env["history"])
+    return Task(made, set_points)
+
+
+def _set_points(env: Config, made: gym.Env) -> SetPoints | None:
+    controlled, set_point = env.get("controlled"), env.get("set_point")
+    if controlled is None and set_point is None:
+        return None
+    if controlled is None or set_point is None:
+        raise InputError("env.controlled and env.set_point go together: give both or neither")
+    return SetPoints(
+        made, controlled, set_point, env.get("tolerance"), bool(env.get("incremental"))
+    )
 
 
 class Parts:
@@ -64,7 +84,9 @@ class Parts:
         self.config, self.task = config, task
         self.state_size, self.action_size = task.state_size, task.action_size
         self.seed, self.steps = config["seed"], config["steps"]
+        self.warmup_steps = config["warmup_steps"]
         self.updates_per_step = config["updates_per_step"]
+        self.set_points, self.action_range = task.set_points, task.high - task.low
 
     def make(self, node: Config, target: Callable[..., Any] | None = None) -> Any:
         constructor = bind(node, target)
@@ -92,11 +114,16 @@ class Parts:
 
     @cached_property
     def value(self) -> Any:
-        return self.make(self.config["value"]) if self.config.get("value") else None
+        node = self.config.get("value") or {}
+        return self.make(node) if "_target_" in node else None
 
     @cached_property
     def sampler(self) -> Any:
         return bind(self._node("sampler"))
+
+    @cached_property
+    def planner(self) -> Any:
+        return self.make(self._node("planner"))
 
     @cached_property
     def loss(self) -> Any:
@@ -128,7 +155,7 @@ def build_agent(config: Config, task: Task) -> Agent:
     torch.manual_seed(config["seed"])
     parts = Parts(config, task)
     agent = parts.make(config["algorithm"])
-    for key, part in (("model_loss", "loss"), ("sampler", "sampler")):
+    for key, part in (("model_loss", "loss"), ("sampler", "sampler"), ("planner", "planner")):
         if config.get(key) and part not in vars(parts):
             raise InputError(f"algorithm={config['algorithm']['name']} has no use for a {key}")
     return agent

@@ -39,6 +39,11 @@ def list_of(rule: Rule) -> Rule:
     return f"a list, each item {rule[0]}", test
 
 
+def one_or_more(rule: Rule) -> Rule:
+    many = list_of(rule)[1]
+    return f"{rule[0]}, or a list of them", lambda value: rule[1](value) or many(value)
+
+
 def for_keys(names: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -56,20 +61,30 @@ TRAINING_RULES: dict[str, Rule] = {
     **for_keys(
         "steps updates_per_step eval_every eval_episodes log_every checkpoint_every "
         "batch_size members elites refit_every rollouts_per_step rollout_length epoch_batches "
-        "max_epochs first_fit_factor validation_size update_every",
+        "max_epochs first_fit_factor validation_size update_every horizon start_every start_count "
+        "start_length start_capacity particles iterations test_steps",
         whole(1),
     ),
-    **for_keys("warmup_steps ramp_steps", whole(0)),
+    **for_keys("warmup_steps ramp_steps first_updates critic_updates", whole(0)),
     **for_keys("patience final_rollout_length max_episode_steps", optional(whole(1))),
-    **for_keys("learning_rate initial_temperature", POSITIVE),
-    **for_keys("real_share plain_share clip_quantile target_rate", SHARE),
-    **for_keys("discount holdout_share", BELOW_ONE),
-    **for_keys("compile standardize bootstrap critic_layer_norm", FLAG),
+    **for_keys("learning_rate initial_temperature plan_temperature plan_spread", POSITIVE),
+    **for_keys(
+        "real_share plain_share clip_quantile target_rate average_rate elite_share kept_share dither",
+        SHARE,
+    ),
+    **for_keys("discount holdout_share plan_momentum noise_correlation", BELOW_ONE),
+    **for_keys("compile standardize bootstrap critic_layer_norm incremental derivative", FLAG),
+    **for_keys("history distractors", whole(0, 1000)),
+    **for_keys("weight_decay noise_exponent", NOT_NEGATIVE),
+    "controlled": optional(one_or_more(whole(0))),
+    "set_point": optional(one_or_more(ANY_NUMBER)),
+    "tolerance": optional(one_or_more(POSITIVE)),
+    "plans": whole(2),
+    "plan_decay": number("of at least 1", lambda value: value >= 1),
     "seed": SEED,
     "threads": whole(1, 1024),
     "buffer_size": whole(2),
     "beta": ANY_NUMBER,
-    "weight_decay": NOT_NEGATIVE,
     "target_entropy": optional(ANY_NUMBER),
     "hidden": list_of(whole(1)),
     "rollout_growth": (

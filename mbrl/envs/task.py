@@ -7,34 +7,30 @@ import numpy as np
 import torch
 
 from mbrl.data import Experience
+from mbrl.envs.set_points import SetPoints
+from mbrl.envs.spaces import Flattener, checked_action_space
 from mbrl.errors import InputError
 
 
 class Task:
     """Flat float64 observations, actions in [-1, 1], and episodes that can be replayed."""
 
-    def __init__(self, env: gym.Env) -> None:
-        space = env.action_space
-        if not isinstance(space, gym.spaces.Box) or not np.issubdtype(space.dtype, np.floating):
-            raise InputError(
-                f"the task's actions are {space}. Discrete actions are not supported: "
-                "they must be a continuous Box."
-            )
-        if not space.is_bounded():
-            raise InputError(
-                f"the task's actions are unbounded: {space}. Give its Box finite bounds."
-            )
-        if not env.observation_space.is_np_flattenable:
-            raise InputError(f"the task's observations have no fixed size: {env.observation_space}")
+    def __init__(self, env: gym.Env, set_points: SetPoints | None = None) -> None:
+        space = checked_action_space(env)
+        self.set_points, self._flattener = set_points, Flattener(env.observation_space)
         self.env, self.action_space = env, space
         self.low, self.high = space.low.astype(float).ravel(), space.high.astype(float).ravel()
-        self.state_size = gym.spaces.flatdim(env.observation_space)
+        self.state_size = self._flattener.size
         self.action_size = len(self.low)
         self.observation = np.zeros(self.state_size)
         self.info: dict[str, Any] = {}
         self.episode_seed = 0
         self.episode_actions: list[np.ndarray] = []
         self.episode_return = 0.0
+
+    @property
+    def step_limit(self) -> int | None:
+        return self.env.spec.max_episode_steps if self.env.spec else None
 
     def reset(self, seed: int) -> np.ndarray:
         # Some simulators draw from NumPy's global stream and ignore the seed they are given.
@@ -80,14 +76,7 @@ class Task:
         return np.array_equal(self.observation, state["observation"].numpy())
 
     def _flatten(self, raw: Any) -> np.ndarray:
-        space = self.env.observation_space
-        # A Box is taken as it comes: casting to its declared type could lose digits.
-        flat = raw if isinstance(space, gym.spaces.Box) else gym.spaces.flatten(space, raw)
-        observation = np.array(flat, dtype=float).ravel()
-        if len(observation) != self.state_size:
-            raise InputError(
-                f"the task returned {len(observation)} observations, but declares {self.state_size}"
-            )
+        observation = self._flattener(raw)
         self._require_finite("observation", observation)
         return observation
 

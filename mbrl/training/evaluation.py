@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mbrl.agents import Agent
+from mbrl.envs.set_points import SetPoints
 from mbrl.envs.task import Task
 from mbrl.errors import DivergedError
+from mbrl.training.control_quality import control_quality
 from mbrl.training.seeding import EVALUATION, episode_seed, separate_stream
 
 # Where a task has no time limit, a good policy would never end its episode.
@@ -21,6 +23,10 @@ class Episode(NamedTuple):
     """(steps, action_size), in the task's units."""
     rewards: np.ndarray
     infos: list[dict[str, Any]]
+
+    def controlled(self, set_points: SetPoints) -> np.ndarray:
+        """The true values of the controlled variables: (steps + 1, controlled)."""
+        return np.array(list(map(set_points.true_values, self.observations, self.infos)))
 
 
 def checked_action(agent: Agent, task: Task, explore: bool) -> np.ndarray:
@@ -41,13 +47,13 @@ def run_episodes(agent: Agent, task: Task, episodes: int, seed: int) -> list[Epi
 
 
 def _run_episode(agent: Agent, task: Task, seed: int) -> Episode:
-    observations, rewards, infos = [task.reset(seed)], [], [task.info]
-    limit = task.env.spec and task.env.spec.max_episode_steps
-    for _ in range(limit or UNLIMITED_EPISODE_STEPS):
+    # Infos are copied, since some simulators return the same dict at every step.
+    observations, rewards, infos = [task.reset(seed)], [], [dict(task.info)]
+    for _ in range(task.step_limit or UNLIMITED_EPISODE_STEPS):
         experience = task.step(checked_action(agent, task, explore=False))
         observations.append(experience.next_observation)
         rewards.append(experience.reward)
-        infos.append(task.info)
+        infos.append(dict(task.info))
         if experience.terminated or experience.truncated:
             break
     actions = np.array([task.to_task_units(action).ravel() for action in task.episode_actions])
@@ -55,14 +61,33 @@ def _run_episode(agent: Agent, task: Task, seed: int) -> Episode:
 
 
 def summarize(episodes: list[Episode], task: Task) -> dict[str, float]:
+    """Means over the episodes; on a set-point task, of the control quality too."""
     returns = [episode.rewards.sum() for episode in episodes]
-    return {
+    summary = {
         "return": float(np.mean(returns)),
         "return_std": float(np.std(returns)),
         "length": float(np.mean([len(episode.rewards) for episode in episodes])),
     }
+    if (set_points := task.set_points) is None:
+        return summary
+    scores = [
+        control_quality(
+            episode.controlled(set_points), episode.actions, set_points, task.step_limit
+        )
+        for episode in episodes
+    ]
+    return summary | {name: float(np.mean([each[name] for each in scores])) for name in scores[0]}
 
 
 def closed_loop_trace(episode: Episode, task: Task) -> dict[str, Any]:
-    """One episode as the report draws it."""
-    return {"format": 1, "actions": episode.actions.tolist()}
+    """One episode as the report draws it: each action, and the controlled variables after it."""
+    trace = {"format": 1, "actions": episode.actions.tolist()}
+    if (set_points := task.set_points) is None:
+        return trace
+    return trace | {
+        "controlled": episode.controlled(set_points)[1:].tolist(),
+        "set_point": set_points.values.tolist(),
+        "labels": set_points.labels,
+        "dt": set_points.dt,
+        "time_unit": set_points.time_unit,
+    }
