@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from mbrl.data import Transitions
 from mbrl.dynamics.ensemble import Ensemble, Outputs
 from mbrl.errors import InputError
-from mbrl.losses import ModelLoss, Prediction, mle, mse
+from mbrl.losses import ModelLoss, Prediction, mle
 from mbrl.losses.plain import gaussian_nll
 from mbrl.value import Value, gradient
 
@@ -30,10 +30,11 @@ class _ScaledValue:
 class Objective(nn.Module):
     """A model loss, plus the losses of the reward, termination and noise.
 
-    A loss that calls V gets it rescaled, so that its balance with the other terms does not depend
-    on V's size. Samples whose ∇V is steeper than the `clip_quantile` are weighed down to that
-    level. A plain loss replaces `plain_share` of it, and all of it until V has been trained: `mle`
-    if the model has `residual` noise, and otherwise `mse`.
+    A loss that calls V gets it rescaled so that, like a likelihood, it counts errors in units of
+    the model's recent ones. Its balance with the other terms then depends neither on V's size nor
+    on how hard the reward is to predict. Samples whose ∇V is steeper than the `clip_quantile` are
+    weighed down to that level. `mle` replaces `plain_share` of such a loss, and all of it until V
+    has been trained.
     """
 
     value_factor: Tensor
@@ -58,10 +59,9 @@ class Objective(nn.Module):
             self.register_buffer(name, torch.ones((), device=model.elites.device))
         self.register_buffer("error_unit", model.targets.std[:-1].clone())
         self.scaled_value = _ScaledValue(value, self.value_factor)
-        uses_noise = self._try_loss()
+        self.fits_noise = self._try_loss()
         self.is_value_aware = self.scaled_value.called
-        self.plain = mle if model.noise == "residual" else mse
-        self.is_likelihood = uses_noise or (self.is_value_aware and self.plain is mle)
+        self.is_likelihood = self.fits_noise or self.is_value_aware
 
     @property
     def model(self) -> Ensemble:
@@ -87,7 +87,7 @@ class Objective(nn.Module):
         if not self.is_value_aware or value is None:
             return
         self.value_factor.fill_(1)
-        variance = 2 * self.model.residual_variance.mean(0)[0] if self.plain is mle else 1
+        variance = 2 * self.model.residual_variance.mean(0)[0]
         self.error_unit.copy_((self.model.targets.std * variance**0.5)[:-1])
         slopes = self._slopes(next_states)
         limit = slopes.quantile(self.clip_quantile)
@@ -99,7 +99,7 @@ class Objective(nn.Module):
             self.slope_limit.copy_(limit / typical)
 
     def _slopes(self, states: Tensor) -> Tensor:
-        """The root mean square of ∇V over dimensions, in the plain loss's units of error."""
+        """The root mean square of ∇V over dimensions, for errors of the usual size."""
         slope = gradient(self.scaled_value, states) * self.error_unit
         return slope.square().mean(-1).sqrt()
 
@@ -113,9 +113,9 @@ class Objective(nn.Module):
         loss = self.loss(prediction, batch.next_state, self.scaled_value)
         if self.is_value_aware:
             clip = self.slope_limit / self._slopes(batch.next_state).maximum(self.slope_limit)
-            plain = self.plain(prediction, batch.next_state, self.scaled_value)
+            plain = mle(prediction, batch.next_state, self.scaled_value)
             loss = self.value_share * clip.square() * loss + (1 - self.value_share) * plain
-        if model.noise == "learned" and not self.is_likelihood:
+        if model.noise == "learned" and not self.fits_noise:
             loss = loss + gaussian_nll(error.detach(), outputs.log_std)[..., :-1].sum(-1)
         if model.reward_rule is None and self.is_likelihood:
             loss = loss + gaussian_nll(error[..., -1], outputs.log_std[..., -1])
