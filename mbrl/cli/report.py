@@ -1,0 +1,61 @@
+"""mbrl-report."""
+
+from pathlib import Path
+
+from mbrl.cli.checks import ANY_NUMBER, SEED, list_of, one_of, optional, whole
+from mbrl.cli.command import Config, run_command
+from mbrl.cli.results import TEXT, check_settings, quote_text_arguments, require_extra, warn
+from mbrl.errors import InputError
+
+_RULES = {
+    **dict.fromkeys(("output", "metric", "baseline", "reference", "title"), optional(TEXT)),
+    "runs": (
+        "a folder, as in runs=runs/s, or a list of folders",
+        lambda value: TEXT[1](value) or (value and list_of(TEXT)[1](value)),
+    ),
+    "better": one_of("auto", "higher", "lower"),
+    "threshold": (
+        "a number, or one for each task, as in {hopper:3000,ant:4000}",
+        lambda value: (
+            value is None
+            or all(map(ANY_NUMBER[1], value.values() if isinstance(value, dict) else [value]))
+        ),
+    ),
+    "at_step": optional(whole(1)),
+    "seed": SEED,
+}
+
+
+def main() -> None:
+    quote_text_arguments("runs", "output", "baseline", "reference", "title")
+    run_command("report", report)
+
+
+def report(config: Config) -> None:
+    check_settings(config, _RULES)
+    given = config["runs"]
+    roots = [Path(root).expanduser() for root in ([given] if isinstance(given, str) else given)]
+    if len(roots) > 1 and not config["output"]:
+        raise InputError("with several folders of runs, say where the report goes with output=")
+    folder = Path(config["output"] or roots[0]).expanduser()
+    require_extra("report", "matplotlib", "pandas")
+    from mbrl.analysis.comparison import Comparison
+    from mbrl.analysis.references import read_references
+    from mbrl.analysis.report import write_report
+    from mbrl.analysis.runs import read_runs
+
+    runs, unreadable = read_runs(roots)
+    for reason in unreadable.values():
+        warn(reason)
+    options = {key: config[key] for key in ("metric", "better", "threshold", "at_step", "seed")}
+    comparison = Comparison(runs, **options)
+    comparison.left_out |= unreadable
+    references = None
+    if config["reference"]:
+        references = read_references(Path(config["reference"]).expanduser(), comparison)
+    title = config["title"] or ", ".join(root.resolve().name for root in roots)
+    for warning in write_report(comparison, folder, title, references, config["baseline"]):
+        warn(warning)
+    counted = sum(len(result.runs) for result in comparison.results)
+    total, groups = len(runs) + len(unreadable), len(comparison.results)
+    print(f"Wrote {folder / 'report.html'}. Runs counted: {counted} of {total}. Groups: {groups}.")

@@ -1,0 +1,97 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PLANNER, trained
+
+import mbrl
+from mbrl.errors import InputError
+from mbrl.training.run_folder import read_config
+from mbrl.training.seeding import EVALUATION, episode_seed
+
+
+def bare_task(folder):
+    return gym.make(read_config(folder)["env"]["id"], disable_env_checker=True)
+
+
+def play(policy, env):
+    """The actions of the episode that training evaluated first."""
+    policy.reset()
+    (observation, _), actions, ended = env.reset(seed=episode_seed(0, EVALUATION, 0)), [], [False]
+    while not any(ended):
+        actions.append(policy(observation))
+        assert env.action_space.contains(actions[-1])
+        observation, _, *ended, _ = env.step(actions[-1])
+    return np.reshape(actions, (len(actions), -1)).tolist()
+
+
+def traced_actions(folder):
+    return json.loads((folder / "trace.json").read_text())["actions"]
+
+
+@pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY])
+def test_raw_observations_give_the_trained_agents_very_actions(overrides):
+    folder = trained(overrides)
+    policy = mbrl.load_policy(str(folder))
+    for _ in range(2):
+        assert play(policy, bare_task(folder)) == traced_actions(folder)
+
+
+def test_a_history_of_dicts_needs_the_space_and_says_so():
+    folder = trained(f"{MIXED} env.history=2")
+    env = bare_task(folder)
+    with pytest.raises(InputError, match="observation_space"):
+        play(mbrl.load_policy(folder), env)
+    assert play(mbrl.load_policy(folder, env.observation_space), env) == traced_actions(folder)
+
+
+def test_a_history_takes_the_action_that_was_really_applied():
+    policy = mbrl.load_policy(trained(HISTORY))
+    first, second = np.full(4, 0.01), np.full(4, 0.02)
+    policy(first)
+    window = np.concatenate([second, first, [2.5], first, [0], first, [0]])
+    expected = policy.net(torch.from_numpy(window[None]))[0].numpy()
+    assert policy(second, last_action=[2.5]) == expected
+    with pytest.raises(InputError, match="no batch"):
+        policy(np.zeros((2, 4)))
+
+
+def test_a_batch_gives_the_actions_of_its_rows():
+    policy = mbrl.load_policy(trained(MODEL_BASED))
+    batch = np.random.default_rng(0).normal(0, 0.1, (4, 4))
+    np.testing.assert_allclose(policy(batch), [policy(list(row)) for row in batch], atol=1e-6)
+    assert policy(batch[:1]).shape == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("observation", "message"),
+    [([0, 0, 0], "takes 4 numbers"), ([0, np.nan, 0, 0], r"index \[1\]"), ("up", "does not fit")],
+)
+def test_a_bad_observation_gives_no_action(observation, message):
+    with pytest.raises(InputError, match=message):
+        mbrl.load_policy(trained(MODEL_BASED))(observation)
+
+
+def test_loading_needs_no_checkpoint_and_draws_no_random_numbers(tmp_path):
+    shutil.copytree(trained(MODEL_BASED), tmp_path / "a", ignore=shutil.ignore_patterns("check*"))
+    before = torch.get_rng_state()
+    assert mbrl.load_policy(tmp_path / "a")(np.zeros(4)).shape == (1,)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_planner_has_no_policy():
+    with pytest.raises(InputError, match="no policy net: algorithm=pets is a planner"):
+        mbrl.load_policy(trained(PLANNER))
+
+
+def test_the_package_and_its_commands_import_without_torch():
+    code = (
+        "import sys, mbrl.cli.report, mbrl.cli.evaluate, mbrl.cli.export, mbrl.analysis.report\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
