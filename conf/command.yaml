@@ -8,8 +8,18 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: runs/sweep_${now:%Y%m%d-%H%M%S-%f}
+    dir: ""  # run_dir, or a folder under runs/ that is named after the overrides
     subdir: .
+  callbacks:
+    sweep:
+      _target_: mbrl.cli.sweeps.Sweep
+      launch: null
+      launcher_pid: null
+      swept: []
+  hydra_logging:
+    handlers:
+      console:
+        stream: ext://sys.stderr
   job_logging:
     root:
       level: WARNING

@@ -1,52 +1,55 @@
 """What every command shares: Hydra, short error messages, and the choice of a run's folder."""
 
-import hashlib
 import os
-import re
 import sys
 import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
+from hydra.core.utils import env_override
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 import mbrl
-from mbrl.errors import MbrlError
+from mbrl.cli.folder_names import job_folder, overrides_by_key, safe_name
+from mbrl.cli.messages import known_cause
+from mbrl.cli.sweeps import concluding_sweep, run_sweep_job
 
 Config = dict[str, Any]
 
-_LONGEST_NAME = 120
 _clock_starts = [mbrl.IMPORTED_AT]
 
 
 def run_command(config_name: str, job: Callable[[Config], None]) -> None:
     """Run `job` on the resolved config, once or for each job of a sweep."""
     show_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
-    # Makes Hydra raise, so that errors are reported here.
-    os.environ["HYDRA_FULL_ERROR"] = "1"
+
+    def report(error: Exception) -> NoReturn:
+        if show_traceback or (cause := known_cause(error)) is None:
+            raise error
+        sys.exit(f"error: {cause}")
 
     def task(config: DictConfig) -> None:
-        _run_job(job, config)
+        if in_sweep():
+            return run_sweep_job(lambda: _run_job(job, config), show_traceback)
+        try:
+            _run_job(job, config)
+        except Exception as error:
+            report(error)
 
     try:
-        hydra.main("pkg://mbrl.conf", config_name, version_base="1.3")(task)()
-    except (MbrlError, HydraException, OmegaConfBaseException, OSError) as error:
-        if show_traceback:
-            raise
-        sys.exit(f"error: {_message(error)}")
+        # The variable makes Hydra raise, so that errors are reported here.
+        with env_override({"HYDRA_FULL_ERROR": "1"}), concluding_sweep():
+            hydra.main("pkg://mbrl.conf", config_name, version_base="1.3")(task)()
+    except Exception as error:
+        report(error)
     except KeyboardInterrupt as stop:
         print(str(stop) or "interrupted", file=sys.stderr)
         sys.exit(128 + getattr(stop, "signal_number", 2))
-    finally:
-        if not show_traceback:
-            del os.environ["HYDRA_FULL_ERROR"]
 
 
 def _run_job(job: Callable[[Config], None], config: DictConfig) -> None:
@@ -58,36 +61,36 @@ def _run_job(job: Callable[[Config], None], config: DictConfig) -> None:
     job(resolved)
 
 
-def _message(error: BaseException) -> str:
-    """Without Hydra's search path and OmegaConf's node details."""
-    return re.split(r"\n+Config search path:|\n\s+full_key:", str(error))[0].strip()
+def in_sweep() -> bool:
+    return HydraConfig.initialized() and HydraConfig.get().mode == RunMode.MULTIRUN
 
 
 def clock_start() -> float:
-    """When this job began: with the process if it is the first, and otherwise now."""
-    return _clock_starts.pop() if _clock_starts else time.monotonic()
+    """When this job began: with the process if it is the only one, and otherwise now."""
+    return _clock_starts.pop() if _clock_starts and not in_sweep() else time.monotonic()
 
 
 def choose_run_dir(config: Config, label: str) -> Path:
     """`run_dir`, or a new folder under runs/.
 
     A sweep's jobs are named by their overrides, so running it again finds them. They go under
-    `run_dir`, if that is given and is no template, and otherwise under `hydra.sweep.dir`.
+    `run_dir`, if that is given and is one folder for all, and otherwise under `hydra.sweep.dir`.
     """
-    settings = HydraConfig.get()
-    given = config["run_dir"] and Path(str(config["run_dir"])).expanduser()
-    if settings.mode != RunMode.MULTIRUN:
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
-        return given or Path("runs", f"{_safe(label)}_{stamp}")
-    overrides = dict(text.lstrip("+~").partition("=")[::2] for text in settings.overrides.task)
-    if "${" in overrides.pop("run_dir", ""):
-        return given
-    # Without `steps`, so that a larger one extends the same runs.
-    name = ",".join(f"{key}={value}" for key, value in sorted(overrides.items()) if key != "steps")
-    return (given or Path(settings.sweep.dir)) / _safe(name or label)
-
-
-def _safe(name: str) -> str:
-    """A folder name that stays distinct when characters must be dropped."""
-    safe = re.sub(r"[^\w=,.+-]", "_", name, flags=re.ASCII)[:_LONGEST_NAME]
-    return safe if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    settings: Any = HydraConfig.get() if HydraConfig.initialized() else None
+    texts = OmegaConf.to_container(settings.overrides.task) if settings else []
+    assert isinstance(texts, list)
+    typed = overrides_by_key(texts).get("run_dir", "")
+    given = config["run_dir"]
+    if isinstance(given, int | float):
+        # As typed: Hydra reads 2027_01_01 and 1.10 as numbers.
+        given = typed or str(given)
+    path = Path(str(given)).expanduser() if given else None
+    if in_sweep():
+        swept = settings.callbacks.sweep.swept
+        if path and ("${" in typed or "run_dir" in swept):
+            return path
+        return (path or Path(settings.sweep.dir)) / (job_folder(texts, swept) or safe_name(label))
+    if path is None and settings and settings.run.dir != ".":
+        return Path(settings.runtime.output_dir)
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    return path or Path("runs", f"{safe_name(label)}_{stamp}")

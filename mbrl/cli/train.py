@@ -1,11 +1,13 @@
 """mbrl-train."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from mbrl.cli.checks import TRAINING_RULES, check
-from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command
-from mbrl.errors import InputError
+from mbrl.cli.command import Config, choose_run_dir, clock_start, in_sweep, run_command
+from mbrl.training.interrupts import deferred_signals
 from mbrl.training.run_folder import RunFolder
 
 _LOOP_KEYS = "steps warmup_steps seed eval_every eval_episodes log_every checkpoint_every"
@@ -24,13 +26,9 @@ def train(config: Config) -> None:
     with ExitStack() as stack:
         # A new folder is made only once the agent is built, so that a mistake leaves none behind.
         is_new = not path.exists()
-        if not is_new and (summary := stack.enter_context(folder).summary):
-            if summary["env_step"] > config["steps"]:
-                raise InputError(
-                    f"{path} has finished {summary['env_step']} steps, more than asked"
-                )
-            if summary["env_step"] == config["steps"]:
-                return _print_summary("Already finished", folder, summary)
+        summary = None if is_new else stack.enter_context(folder).summary
+        if summary and summary.get("env_step") == config["steps"]:
+            return _print_summary("Already finished", folder, summary)
 
         # Imported late: --help, config errors and finished runs need no torch.
         import torch
@@ -40,23 +38,40 @@ def train(config: Config) -> None:
 
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(config["threads"])
-        tasks = [build_task(config["env"]) for _ in range(2)]
-        for task in tasks:
-            stack.callback(task.env.close)
-        agent = build_agent(config, tasks[0])
-        open_logger = config.get("logger") and bind(config["logger"])
+        task = build_task(config["env"])
+        stack.callback(task.env.close)
+        eval_task = build_task(config["env"])
+        stack.callback(eval_task.env.close)
+        prefill: Sequence[Any] = ()
+        if config.get("prefill") is not None:
+            from mbrl.identify.prefill import logged_experience
+
+            prefill = logged_experience(Path(str(config["prefill"])).expanduser(), task)
+        # The buffer is sized by `steps`.
+        agent = build_agent(config | {"steps": config["steps"] + len(prefill)}, task)
+        open_logger = bind(config["logger"]) if config.get("logger") else None
         if is_new:
             stack.enter_context(folder)
-        loggers = [stack.enter_context(open_logger(folder))] if open_logger else []
-        settings = {key: config[key] for key in _LOOP_KEYS.split()}
+        # From here to the end, so that a signal also lets the logger close.
+        stack.enter_context(deferred_signals())
         trainer = Trainer(
-            agent, tasks[0], tasks[1], folder=folder, loggers=loggers, started=started, **settings
+            agent,
+            task,
+            eval_task,
+            folder=folder,
+            loggers=[stack.enter_context(open_logger(folder))] if open_logger else [],
+            prefill=prefill,
+            progress_bar=not in_sweep(),
+            started=started,
+            **{key: config[key] for key in _LOOP_KEYS.split()},
         )
-        _print_summary("Finished", folder, trainer.run())
+        summary = trainer.run()
+    _print_summary("Finished", folder, summary)
 
 
 def _print_summary(state: str, folder: RunFolder, summary: dict[str, Any]) -> None:
     print(
         f"{state}: {summary['env_step']} steps in {summary['wall_time']:.0f} s, return "
-        f"{summary['eval/return']:.1f} ± {summary['eval/return_std']:.1f}. Results: {folder.path}"
+        f"{summary['eval/return']:.1f} ± {summary['eval/return_std']:.1f}. Results: {folder.path}",
+        flush=True,
     )

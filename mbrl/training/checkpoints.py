@@ -1,7 +1,6 @@
 """Versioned tensor files that load without running pickled code."""
 
 import logging
-import pickle
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -33,9 +32,13 @@ def load(path: Path) -> dict[str, Any]:
             if archive.testzip() is not None:
                 raise zipfile.BadZipFile("wrong checksum")
         content = torch.load(path, map_location="cpu", weights_only=True)
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError) as error:
+        is_newer = content["format"] > FORMAT
+    except (MemoryError, PermissionError):
+        raise
+    # Damage shows as almost any error of the archive reader or the unpickler.
+    except Exception as error:
         raise DamagedFileError(f"{path} is missing or damaged") from error
-    if content["format"] > FORMAT:
+    if is_newer:
         raise InputError(f"{path} has format {content['format']}: it needs a newer value-mbrl")
     return content
 

@@ -3,23 +3,25 @@
 import json
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from tqdm import tqdm
 
 from mbrl.agents.base import Agent, Metrics, timed
+from mbrl.data import Experience
 from mbrl.envs.task import Task
-from mbrl.errors import InputError
+from mbrl.errors import DivergedError, InputError
 from mbrl.training import checkpoints
 from mbrl.training.evaluation import checked_action, closed_loop_trace, run_episodes, summarize
 from mbrl.training.files import write_text
 from mbrl.training.interrupts import Interrupted, deferred_signals
+from mbrl.training.progress import Progress
 from mbrl.training.recorder import Logger, Recorder
-from mbrl.training.run_folder import RunFolder
+from mbrl.training.run_folder import TASK, RunFolder
 from mbrl.training.seeding import TRAINING, episode_seed, random_state, restore_random_state
+from mbrl.training.task_file import save_task
 
 # An agent's attributes of these names are also saved on their own, for use without the run.
 _PARTS = ("policy", "model")
@@ -31,9 +33,10 @@ log = logging.getLogger(__name__)
 class Trainer:
     """Steps `task`, and evaluates on `eval_task`, a separate instance of it.
 
-    `steps` includes the `warmup_steps` of random actions. Given a `folder`, the run is saved there
-    and goes on from its last checkpoint. Seed torch before building the agent; `seed` fixes the
-    tasks. Wall time counts from `started`, a `time.monotonic()`.
+    `steps` includes the `warmup_steps` of random actions, but not the `prefill`, which the agent
+    observes first. Given a `folder`, the run is saved there and goes on from its last checkpoint.
+    Seed torch before building the agent; `seed` fixes the tasks. Wall time counts from `started`,
+    a `time.monotonic()`.
     """
 
     agent: Agent
@@ -48,33 +51,46 @@ class Trainer:
     checkpoint_every: int = 5000
     folder: RunFolder | None = None
     loggers: Sequence[Logger] = ()
+    prefill: Iterable[Experience] = ()
     progress: bool = True
+    progress_bar: bool = True
     started: float = field(default_factory=time.monotonic)
 
     def run(self) -> dict[str, float]:
         """Train to the end. Returns the summary: the last value of every metric."""
-        self._begin()
-        # The bar shows only on a terminal.
-        hidden = None if self.progress else True
-        bar = tqdm(total=self.steps, initial=self.step, unit="step", disable=hidden)
-        with bar, deferred_signals() as signals:
+        with deferred_signals() as signals:
+            self._begin()
+            try:
+                self._train(signals)
+            except Exception as error:
+                if not signals or self.saving:
+                    raise
+                # Ctrl-C reaches the compiler and a simulator's processes too, which then fail.
+                message = f"{self._label()}: stopped within a step, too soon to save ({error})"
+                raise Interrupted(message.partition("\n")[0], signals[0]) from error
+            if self.folder is not None:
+                self.folder.finish(self.summary)
+        return self.summary
+
+    def _train(self, signals: list[int]) -> None:
+        shown = Progress(self._label(), self.step, self.steps, self.progress, self.progress_bar)
+        with shown as progress:
             while self.step < self.steps:
                 self._take_step()
                 last = self.step == self.steps
                 evaluate = last or self.step % self.eval_every == 0
                 if evaluate or self.step % self.log_every == 0:
                     self._write_row(evaluate)
-                if evaluate:
-                    bar.set_postfix({"return": f"{self.summary['eval/return']:.1f}"}, refresh=False)
-                bar.update()
+                progress.advance(self.step, self.summary)
                 stop = bool(signals) and not last
                 if last or stop or self.step % self.checkpoint_every == 0:
                     self._save()
                 if stop:
-                    raise Interrupted(f"stopped and saved at step {self.step}", signals[0])
-        if self.folder is not None:
-            self.folder.finish(self.summary)
-        return self.summary
+                    state = "stopped" if self.folder is None else "stopped and saved"
+                    raise Interrupted(f"{self._label()}: {state} at step {self.step}", signals[0])
+
+    def _label(self) -> str:
+        return "training" if self.folder is None else str(self.folder.path)
 
     def _take_step(self) -> None:
         metrics: Metrics = {}
@@ -100,23 +116,28 @@ class Trainer:
         self.episodes += 1
 
     def _write_row(self, evaluate: bool) -> None:
-        metrics: Metrics = {}
-        if evaluate:
-            self.recorder.numbers()
-            with timed(metrics, "eval"):
-                episodes = run_episodes(self.agent, self.eval_task, self.eval_episodes, self.seed)
-                scores = summarize(episodes, self.eval_task)
-                metrics |= {f"eval/{key}": value for key, value in scores.items()}
-                if self.folder is not None:
-                    trace = json.dumps(closed_loop_trace(episodes[0], self.eval_task))
-                    write_text(self.folder.path / "trace.json", trace)
-        self.recorder.add(metrics)
-        row = {"env_step": self.step, "wall_time": self._wall_time(), **self.recorder.take_row()}
+        scores = self._evaluate() if evaluate else {}
+        row = {"env_step": self.step, "wall_time": self._wall_time()} | scores | self.recorder.row()
+        # Only then, so that an evaluation or an earlier end changes no other row.
+        if self.step % self.log_every == 0:
+            self.recorder.clear()
         self.summary |= row
         if self.folder is not None:
             self.folder.log(row)
         for logger in self.loggers:
             logger.log(row)
+
+    def _evaluate(self) -> dict[str, float]:
+        # A diverged loss is a better message than the NaN action that follows from it.
+        self.recorder.numbers()
+        seconds: Metrics = {}
+        with timed(seconds, "eval"):
+            episodes = run_episodes(self.agent, self.eval_task, self.eval_episodes, self.seed)
+            if self.folder is not None:
+                trace = json.dumps(closed_loop_trace(episodes[0], self.eval_task))
+                write_text(self.folder.path / "trace.json", trace)
+        self.recorder.add(seconds)
+        return {f"eval/{key}": value for key, value in summarize(episodes, self.eval_task).items()}
 
     def _wall_time(self) -> float:
         return self.earlier_seconds + time.monotonic() - self.started
@@ -124,11 +145,18 @@ class Trainer:
     def _save(self) -> None:
         if self.folder is None:
             return
-        metrics: Metrics = {}
-        with timed(metrics, "checkpoint"):
+        self.saving = True
+        seconds: Metrics = {}
+        with timed(seconds, "checkpoint"):
+            recorded = self.recorder.state_dict()
+            # The last update can spoil the weights while its loss is still finite.
+            for name, weight in self.agent.named_parameters():
+                if weight.isnan().any():
+                    raise DivergedError(f"learning diverged: {name} holds a NaN")
             state = {
-                "recorder": self.recorder.state_dict(),
+                "recorder": recorded,
                 "step": self.step,
+                "steps": self.steps,
                 "episodes": self.episodes,
                 "summary": self.summary,
                 "wall_time": self._wall_time(),
@@ -139,7 +167,8 @@ class Trainer:
             }
             checkpoints.save_checkpoint(self.folder.path, state)
             self._save_parts(self.folder)
-        self.recorder.add(metrics)
+        self.recorder.add(seconds)
+        self.saving = False
 
     def _save_parts(self, folder: RunFolder) -> None:
         for name in _PARTS:
@@ -148,26 +177,33 @@ class Trainer:
                 checkpoints.save(folder.path / f"{name}.pt", content)
 
     def _begin(self) -> None:
-        self.step, self.episodes, self.earlier_seconds = 0, 0, 0.0
+        self.step, self.episodes, self.earlier_seconds, self.saving = 0, 0, 0.0, False
         self.recorder = Recorder()
         self.summary: dict[str, float] = {}
-        if self.folder is None:
-            return self._start_episode()
-        state = checkpoints.load_checkpoint(self.folder.path, repair=True)
-        if state is not None:
-            return self._resume(self.folder, state)
-        if self.folder.summary is not None or any(self.folder.path.glob("*.pt")):
-            raise InputError(f"{self.folder.path} holds results but no checkpoint to go on from")
-        self.folder.rewind()
+        if (folder := self.folder) is not None:
+            if (state := checkpoints.load_checkpoint(folder.path, repair=True)) is not None:
+                return self._resume(folder, state)
+            if folder.summary or any(path.name != TASK for path in folder.path.glob("*.pt")):
+                raise InputError(f"{folder.path} holds results but no checkpoint to go on from")
+            folder.rewind()
+            save_task(folder.path, self.task)
+        for experience in self.prefill:
+            self.agent.observe(experience)
         self._start_episode()
 
     def _resume(self, folder: RunFolder, state: dict[str, Any]) -> None:
-        if state["step"] > self.steps:
-            raise InputError(f"{folder.path} is at step {state['step']}, past steps={self.steps}")
+        if state["steps"] > self.steps:
+            raise InputError(f"{folder.path} holds a run of {state['steps']} steps: they only grow")
         self.step, self.episodes = state["step"], state["episodes"]
         self.summary, self.earlier_seconds = state["summary"], state["wall_time"]
         self.recorder.load_state_dict(state["recorder"])
-        self.agent.load_state_dict(state["agent"])
+        try:
+            self.agent.load_state_dict(state["agent"])
+        except RuntimeError as error:
+            raise InputError(
+                f"the checkpoint in {folder.path} does not fit this agent and task: "
+                + " ".join(str(error).split())[:300]
+            ) from error
         if not self.task.replay(state["task"]):
             log.warning("The task does not repeat itself from a seed: starting a new episode.")
             self._start_episode()

@@ -36,13 +36,15 @@ class Recorder:
                 raise DivergedError(f"learning diverged: {key} is {number}")
         return numbers
 
-    def take_row(self) -> dict[str, float]:
-        """What has come since the last row."""
+    def row(self) -> dict[str, float]:
+        """What has come since the last `clear`, and the seconds since the start."""
         row = self.numbers()
         if self.returns:
             row["train/return"] = sum(self.returns) / len(self.returns)
-        self.latest, self.returns = {}, []
         return row | self.seconds
+
+    def clear(self) -> None:
+        self.latest, self.returns = {}, []
 
     def state_dict(self) -> dict[str, Any]:
         return {"latest": self.numbers(), "seconds": self.seconds, "returns": self.returns}

@@ -1,4 +1,4 @@
-"""A run's folder: its config, provenance, metrics and summary. Imports no torch, to open quickly."""
+"""A run's folder: its config, provenance, metrics and summary. Opens quickly, with no torch."""
 
 import json
 import os
@@ -6,7 +6,9 @@ import platform
 import subprocess
 import uuid
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from importlib import metadata
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,11 +16,14 @@ import filelock
 import yaml
 
 from mbrl.errors import InputError
-from mbrl.training.files import PARTIAL, write_text
+from mbrl.training.files import PARTIAL, naming_failure, write_text
 
 FORMAT = 1
 CONFIG, INFO, METRICS, SUMMARY = "config.yaml", "run.json", "metrics.jsonl", "summary.json"
+TASK = "task.pt"
 _LOCK = ".lock"
+# What a run writes before it has any result. Loggers keep to the two folders.
+_PREPARATIONS = {_LOCK, CONFIG, INFO, METRICS, TASK, "wandb", "tensorboard"}
 _PACKAGES = ("value-mbrl", "torch", "numpy", "gymnasium", "mujoco", "hydra-core")
 
 
@@ -26,6 +31,7 @@ class RunFolder:
     """A context in which this process alone writes to the folder.
 
     The folder must be new, empty, or hold a run whose config differs at most in `may_change`.
+    `steps` may only grow. A run that failed before its first result gives way to any config.
     """
 
     def __init__(
@@ -47,13 +53,14 @@ class RunFolder:
         except filelock.Timeout:
             raise InputError(f"{self.path} is in use by another process") from None
         try:
-            if not (self.path / INFO).exists():
+            if (self.path / INFO).exists():
+                read_info(self.path)
+            if self._holds_results():
+                self._refuse_changes(self._changes())
+            elif not (self.path / CONFIG).exists() or self._changes():
                 write_text(self.path / INFO, json.dumps(_provenance(), indent=2) + "\n")
-            self.info = read_info(self.path)
-            if (self.path / CONFIG).exists():
-                self._refuse_changed_config()
-            else:
                 self._write_config()
+            self.info = read_info(self.path)
         except BaseException:
             self._lock.release()
             raise
@@ -78,12 +85,18 @@ class RunFolder:
         os.truncate(metrics, metrics_bytes)
 
     def log(self, row: Mapping[str, Any]) -> None:
-        with (self.path / METRICS).open("a") as file:
+        with naming_failure(self.path / METRICS), (self.path / METRICS).open("a") as file:
             file.write(json.dumps(row) + "\n")
+
+    def rows_before(self, row: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """What the metrics held before `row`: a logger that joins a resumed run needs its past."""
+        metrics = self.path / METRICS
+        lines = metrics.read_text().splitlines() if metrics.exists() else []
+        return [json.loads(line) for line in takewhile(json.dumps(row).__ne__, lines)]
 
     def sync_metrics(self) -> int:
         """Put the metrics on disk. Returns their size in bytes, for `rewind`."""
-        with (self.path / METRICS).open("ab") as file:
+        with naming_failure(self.path / METRICS), (self.path / METRICS).open("ab") as file:
             os.fsync(file.fileno())
             return file.tell()
 
@@ -101,13 +114,23 @@ class RunFolder:
         if INFO not in names and names - {_LOCK, INFO + PARTIAL}:
             raise InputError(f"{self.path} is not empty and holds no run. Choose another run_dir.")
 
-    def _refuse_changed_config(self) -> None:
+    def _holds_results(self) -> bool:
+        names = {entry.name for entry in self.path.iterdir() if entry.suffix != PARTIAL}
+        has_rows = METRICS in names and (self.path / METRICS).stat().st_size > 0
+        return has_rows or bool(names - _PREPARATIONS)
+
+    def _changes(self) -> list[str]:
         old, new = flatten(read_config(self.path)), flatten(self.config)
-        changes = [
+        free = set(self.may_change)
+        if (new.get("steps") or 0) < (old.get("steps") or 0):
+            free.discard("steps")
+        return [
             f"  {key}: {old.get(key, '(absent)')} -> {new.get(key, '(absent)')}"
-            for key in sorted(old.keys() | new.keys())
-            if key not in self.may_change and old.get(key) != new.get(key)
+            for key in sorted((old.keys() | new.keys()) - free)
+            if old.get(key) != new.get(key)
         ]
+
+    def _refuse_changes(self, changes: list[str]) -> None:
         if changes:
             raise InputError(
                 f"{self.path} holds a run with another config. Choose another run_dir, or undo:\n"
@@ -120,7 +143,9 @@ def read_info(folder: Path) -> dict[str, Any]:
     if not (folder / INFO).exists():
         raise InputError(f"{folder} is not a run folder: it has no {INFO}")
     info = _read(folder / INFO)
-    if info.get("format", 0) > FORMAT:
+    if not isinstance(info.get("format"), int):
+        raise InputError(f"{folder / INFO} is damaged: it has no format version")
+    if info["format"] > FORMAT:
         raise InputError(f"{folder} has format {info['format']}: it needs a newer value-mbrl")
     return info
 
@@ -144,7 +169,8 @@ def _read(path: Path) -> dict[str, Any]:
         data = path.read_bytes()
         content = json.loads(data) if path.suffix == ".json" else yaml.load(data, yaml.CSafeLoader)
     except (OSError, ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}") from error
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{path} is missing or damaged: {reason}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path} is damaged: it holds no mapping")
     return content
@@ -153,14 +179,16 @@ def _read(path: Path) -> dict[str, Any]:
 def _provenance() -> dict[str, Any]:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
-        versions |= {package: found.version for found in metadata.distributions(name=package)}
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
     return {"format": FORMAT, "id": uuid.uuid4().hex, "versions": versions, "git": _git_commit()}
 
 
 def _git_commit() -> str | None:
     """This package's own commit, from its checkout or from the git URL it was installed from."""
     root = Path(__file__).parents[2]
-    if (root / ".git").exists():
+    # Installed with pip's --target, the package can lie in a checkout of something else.
+    if (root / ".git").exists() and (root / "conf" / "command.yaml").exists():
         command = "git describe --always --dirty --abbrev=40 --exclude=*"
         result = subprocess.run(command, shell=True, cwd=root, capture_output=True, text=True)
         return result.stdout.strip() or None

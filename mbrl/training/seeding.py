@@ -1,5 +1,6 @@
 """Random streams that follow from a run's seed and do not disturb each other."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,9 +31,11 @@ def restore_random_state(state: list[Tensor]) -> None:
 def separate_stream(seed: int) -> Iterator[None]:
     """Whatever the block draws, the draws after it are the same."""
     torch_state, numpy_state = random_state(), np.random.get_state()
+    python_state = random.getstate()
     torch.manual_seed(seed)
     try:
         yield
     finally:
         restore_random_state(torch_state)
         np.random.set_state(numpy_state)
+        random.setstate(python_state)

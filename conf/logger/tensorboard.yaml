@@ -1,0 +1,1 @@
+_target_: mbrl.training.tensorboard_logger.TensorBoardLogger
