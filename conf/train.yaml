@@ -46,6 +46,9 @@ env:
     target_entropy: null  # minus the number of actions
     final_rollout_length: null  # no growth
     rollout_growth: [20000, 100000]
+  pets:  # what pets uses on this task
+    hidden: [200, 200, 200, 200]
+    warmup_steps: 200
 
 hydra:
   help:

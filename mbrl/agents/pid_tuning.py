@@ -47,7 +47,7 @@ def gains_from(settings: np.ndarray) -> Gains:
 
 
 class Regression:
-    """The next error, linear in the last `lags` errors and in `powers` powers of the last actions."""
+    """The next error, linear in the last `lags` errors and in `powers` powers of the actions."""
 
     def __init__(self, records: Sequence[Record], lags: int, powers: int) -> None:
         self.records, self.lags, self.powers = records, lags, powers
@@ -112,7 +112,7 @@ class Regression:
 
 
 def pair_loops(model: Regression) -> np.ndarray:
-    """Which action answers which error, by the relative gain array: 0 or 1, (controlled, actions)."""
+    """Which action answers which error, by relative gains: 0 or 1, (controlled, action_size)."""
     responses = model.step_responses()
     relative_gains = responses * np.linalg.pinv(responses).T
     pairing = np.zeros_like(responses)

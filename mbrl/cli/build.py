@@ -21,7 +21,7 @@ from mbrl.errors import InputError
 from mbrl.nn import Runtime
 
 # Keys of a config node that describe it, and are not arguments.
-_LABELS = ("_target_", "_partial_", "name")
+_LABELS = ("_target_", "_partial_", "_optional_", "name")
 
 
 def locate(path: str) -> Any:
@@ -89,9 +89,12 @@ class Parts:
         self.set_points, self.action_range = task.set_points, task.high - task.low
 
     def make(self, node: Config, target: Callable[..., Any] | None = None) -> Any:
-        constructor = bind(node, target)
-        wanted = inspect.signature(constructor).parameters.keys() - node.keys()
-        names = sorted(wanted & {*vars(self), *vars(Parts)})
+        target = target or locate(node["_target_"])
+        taken = inspect.signature(target).parameters.keys()
+        # A preset for all algorithms lists under `_optional_` the keys that only some take.
+        unused = set(node.get("_optional_", ())) - taken
+        constructor = bind({key: node[key] for key in node if key not in unused}, target)
+        names = sorted((taken - node.keys()) & {*vars(self), *vars(Parts)})
         return constructor(**{name: getattr(self, name) for name in names})
 
     def _node(self, key: str) -> Config:

@@ -69,7 +69,8 @@ TRAINING_RULES: dict[str, Rule] = {
     **for_keys("patience final_rollout_length max_episode_steps", optional(whole(1))),
     **for_keys("learning_rate initial_temperature plan_temperature plan_spread", POSITIVE),
     **for_keys(
-        "real_share plain_share clip_quantile target_rate average_rate elite_share kept_share dither",
+        "real_share plain_share clip_quantile target_rate average_rate elite_share "
+        "kept_share dither",
         SHARE,
     ),
     **for_keys("discount holdout_share plan_momentum noise_correlation", BELOW_ONE),

@@ -15,7 +15,7 @@ def control_quality(
 
     `values` (steps + 1, controlled) begins with the reset's, which no controller can change and
     the errors leave out. `actions` is (steps, action_size). MAPE is in per cent of the set point,
-    so it skips set points of zero. A response that never settles counts as settling at `step_limit`.
+    so it skips set points of zero. What never settles counts as settling at `step_limit`.
     """
     errors = values - set_points.values
     sizes = np.abs(errors[1:])

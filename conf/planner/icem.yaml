@@ -1,0 +1,10 @@
+name: icem
+_target_: mbrl.agents.planners.ICEM
+plans: 200
+iterations: 3
+plan_spread: 0.5
+elite_share: 0.1
+plan_momentum: 0.1
+noise_exponent: 2.0
+kept_share: 0.3
+plan_decay: 1.25

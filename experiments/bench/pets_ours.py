@@ -1,0 +1,40 @@
+"""One PETS action on cart-pole: 350 plans, 20 particles, 15 steps, 5 rounds, 5 nets of 4 × 200.
+
+`pets_ours.py [ACTIONS [PRECISION]]`. The time does not depend on the weights, so none are fitted.
+"""
+
+import json
+import statistics
+import sys
+import time
+
+import torch
+
+from mbrl.agents.pets import PETS
+from mbrl.agents.planners import CEM
+from mbrl.data import ReplayBuffer
+from mbrl.dynamics import Ensemble, Fitter
+from mbrl.envs.cartpole import CartPole, reward_rule, termination_rule
+from mbrl.losses import mle
+from mbrl.nn import Runtime
+
+
+def main(actions: str = "9", precision: str = "auto") -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    runtime = Runtime(precision=precision)
+    model = Ensemble(4, 1, runtime, termination_rule=termination_rule, reward_rule=reward_rule)
+    fitter, planner = Fitter(model, mle, runtime), CEM(plans=350, iterations=5)
+    agent = PETS(ReplayBuffer(4, 1, 1), fitter, planner, runtime, horizon=15, particles=20)
+    agent.updates = 1
+    observation, _ = CartPole().reset(seed=0)
+    seconds = []
+    for _ in range(1 + int(actions)):
+        started = time.perf_counter()
+        agent.act(observation, explore=True)
+        seconds.append(time.perf_counter() - started)
+    print(json.dumps({"seconds": statistics.median(seconds[1:])}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
