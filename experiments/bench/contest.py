@@ -46,12 +46,13 @@ def ours(script: str, *arguments: object) -> Command:
 
 
 def train(overrides: str) -> Command:
-    return [Path(sys.executable).with_name("mbrl-train"), *overrides.split()]
+    return [sys.executable, "-m", "mbrl", *overrides.split()]
 
 
 def start(command: Command, folder: str, cores: int = 1, **variables: str) -> subprocess.Popen[str]:
     pinned = sorted(os.sched_getaffinity(0))[:cores]
-    settings = {"OMP_NUM_THREADS": str(cores), "PYTHONPATH": str(HERE), **variables}
+    path = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
+    settings = {"OMP_NUM_THREADS": str(cores), "PYTHONPATH": path, **variables}
     return subprocess.Popen(
         [str(part) for part in command],
         stdin=subprocess.PIPE,

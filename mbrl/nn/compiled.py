@@ -19,9 +19,9 @@ _INDUCTOR = {
     "fallback_random": True,
     # No timing-based choice of kernels: a seed must fix the numbers.
     "deterministic": True,
-    # One process per core.
-    "compile_threads": 1,
 }
+# One process per core.
+_ON_CPU = {"compile_threads": 1}
 
 
 class Compiled:
@@ -60,10 +60,8 @@ class Compiled:
         from mbrl.nn.tracing import trace
 
         graph, state, structure = trace(self.function, inputs)
-        with (
-            config.patch(_INDUCTOR | {"post_grad_custom_pre_pass": ComputeOnce()}),
-            torch.no_grad(),
-        ):
+        options = _INDUCTOR | (_ON_CPU if self.device.type == "cpu" else {})
+        with config.patch(options | {"post_grad_custom_pre_pass": ComputeOnce()}), torch.no_grad():
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )
