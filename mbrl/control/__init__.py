@@ -1,1 +1,4 @@
-"""Optimal control with known answers."""
+"""Optimal control with known answers.
+
+Import from the modules: `lq` and `idhp` need no torch, which `critics` and `value_iteration` do.
+"""

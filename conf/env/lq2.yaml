@@ -1,0 +1,7 @@
+# @package _global_
+env:
+  name: lq2
+  id: mbrl.envs.lq:LQ2-v0
+  termination_rule: mbrl.envs.rules.never
+steps: 10000
+eval_episodes: 50

@@ -1,0 +1,1 @@
+_target_: ???  # your function, which returns a SampledLQ, a StochasticLQ or a Regulator
