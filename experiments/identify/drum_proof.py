@@ -1,6 +1,6 @@
 """Log the moisture drum, fit, train on the model alone, and score on the true drum.
 
-    python experiments/identify/drum_proof.py runs/drum --results experiments/identify/drum.json
+    python experiments/identify/drum_proof.py runs/drum --results experiments/results/drum.json
 
 Each seed has its own log, fit and training. Finished steps are not repeated.
 """
@@ -26,15 +26,9 @@ from mbrl.training.run_folder import read_config
 # From the rows so far (moisture, valve), and whether the episode has just begun, to a valve move.
 Controller = Callable[[np.ndarray, bool], float]
 
+# The inlet's drift is left out: the logging controller does not see it either.
 COLUMNS = ['time="Time (s)"', 'states=["Moisture (%)"]', "actions=[Valve]"]
 TASK = ["env=fitted", f"env.set_point={SET_POINT}", "env.incremental=true", "env.max_move=0.2"]
-ALGORITHMS = {
-    "pid": ["steps=5000", "eval_every=5000"],
-    "sac": [
-        *("steps=20000", "eval_every=10000", "learner.hidden=[64,64]"),
-        *("learner.discount=0.9", "learner.learning_rate=1e-3"),
-    ],
-}
 TUNED_GAINS = (0.8, 0.2)
 EPISODES, STEPS, REST_ROWS = 20, 200, 64
 
@@ -90,7 +84,7 @@ def run_seed(folder: Path, seed: int, algorithms: list[str]) -> dict[str, float]
         "best_pi": true_error(partial(pi_loop, TUNED_GAINS), seed),
     }
     for name in algorithms:
-        settings = [f"algorithm={name}", *ALGORITHMS[name], f"seed={seed}"]
+        settings = [f"algorithm={name}", "eval_every=5000", f"seed={seed}"]
         run(["mbrl-train", *TASK, f"env.model={model}", *settings, f"run_dir={folder / name}"])
         errors[name] = true_error(trained_controller(folder / name), seed)
     return errors
@@ -100,7 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
-    parser.add_argument("--algorithms", nargs="+", choices=ALGORITHMS, default=list(ALGORITHMS))
+    parser.add_argument("--algorithms", nargs="+", default=["pid", "sac"])
     parser.add_argument("--results", type=Path, help="a JSON file to write")
     given = parser.parse_args()
     by_seed = [run_seed(given.folder / f"seed{n}", n, given.algorithms) for n in given.seeds]

@@ -13,7 +13,8 @@ SET_POINT = 18.5
 DETUNED_GAINS = (0.4, 0.1)
 # The excitation moves the set point to a new level within this range, with this chance each step.
 _OFFSET, _JUMP_CHANCE = 0.5, 0.05
-_DITHER = 0.05
+_DITHER, _INLET_NOISE = 0.05, 0.03
+_HEADER = "Time (s),Moisture (%),Valve,Inlet drift (%)"
 
 
 def pi_move(readings: np.ndarray, set_point: float, gains: tuple[float, float]) -> float:
@@ -22,17 +23,18 @@ def pi_move(readings: np.ndarray, set_point: float, gains: tuple[float, float]) 
 
 
 def drum_log(rows: int = 5000, seed: int = 0) -> np.ndarray:
-    """Time, moisture and valve (rows, 3), under a detuned PI loop with some excitation."""
+    """Time, moisture, valve and inlet drift (rows, 4), under an excited, detuned PI loop."""
     drum, rng = Drum(), np.random.default_rng([seed, 1])
     drum.reset(seed=seed)
-    offset, table = 0.0, np.empty((rows, 3))
+    offset, table = 0.0, np.empty((rows, 4))
     for row in range(rows):
         if rng.random() < _JUMP_CHANCE:
             offset = rng.uniform(-_OFFSET, _OFFSET)
         readings = np.array(drum.readings)
         move = pi_move(readings, SET_POINT + offset, DETUNED_GAINS) + rng.normal(0, _DITHER)
-        observation, *_ = drum.step(np.array([move]))
-        table[row] = row * drum.dt, readings[-1], observation[-1]
+        inlet = drum.inlet_offset + rng.normal(0, _INLET_NOISE)
+        drum.step(np.array([move]))
+        table[row] = row * drum.dt, readings[-1], drum.valves[-1], inlet
     return table
 
 
@@ -45,7 +47,7 @@ def main() -> None:
     try:
         table = drum_log(given.rows, given.seed)
         with given.file.open("x") as file:
-            np.savetxt(file, table, "%.10g", ",", header="Time (s),Moisture (%),Valve", comments="")
+            np.savetxt(file, table, "%.10g", ",", header=_HEADER, comments="")
     except (OSError, ValueError) as error:
         sys.exit(f"error: {error}")
 

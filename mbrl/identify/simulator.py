@@ -36,16 +36,16 @@ class FittedPlant(gym.Env):
         incremental: bool = False,
         max_move: Numbers | None = None,
         penalty: float = 1.0,
-        noise: bool = True,
+        noisy: bool = True,
         extrapolate: bool = False,
     ) -> None:
         self.model, self.log = load_fit(model)
         if not isinstance(penalty, int | float) or not 0 <= penalty < np.inf:
             raise InputError(f"env.penalty must be a number of at least 0, not {penalty!r}")
-        for key, flag in (("noise", noise), ("extrapolate", extrapolate)):
+        for key, flag in (("noisy", noisy), ("extrapolate", extrapolate)):
             if not isinstance(flag, bool):
                 raise InputError(f"env.{key} must be true or false, not {flag!r}")
-        self.penalty, self.noise, self.extrapolate = penalty, noise, extrapolate
+        self.penalty, self.noisy, self.extrapolate = penalty, noisy, extrapolate
         self.incremental = incremental
         self.dt, self.time_unit = self.log.sample_time, self.log.time_unit
         self._size, self._actions = len(self.log.states), self.log.action_columns
@@ -70,7 +70,7 @@ class FittedPlant(gym.Env):
         window[0, -1, self._actions] = self.position(action, window[0])
         changes = model.changes(model.features(window[:, -model.history :]))
         change = changes.sum(0) / len(changes)
-        if self.noise:
+        if self.noisy:
             change += self.np_random.standard_normal(self._size) @ model.noise
         states = model.advance(window, change)
         self._steps += 1
