@@ -103,7 +103,7 @@ MIXED = f"{_SAC} env=gym env.id=made_runs:Mixed-v0"
 LARGE = f"{_SAC} env=gym env.id=awkward_tasks:LargeReach-v0"
 MODEL_BASED = "algorithm=second_order env=inverted_pendulum experiment=debug"
 HISTORY = f"{_SAC} env=inverted_pendulum env.history=3"
-PLANNER = (
-    "algorithm=pets env=cartpole env.max_episode_steps=3 steps=102 algorithm.horizon=2 "
-    "model.hidden=[8] fitter.max_epochs=1 fitter.epoch_batches=2"
-)
+_PLANT = "experiment=debug env=moisture env.max_episode_steps=30"
+PLANNER = f"algorithm=pets {_PLANT} steps=102"
+PID = f"algorithm=pid {_PLANT} warmup_steps=0"
+SVG = f"algorithm=svg {_PLANT} steps=104 learner.horizon=2 algorithm.first_updates=2"

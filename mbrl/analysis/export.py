@@ -1,5 +1,6 @@
 """A trained policy as one ONNX file, checked against the policy before it is written."""
 
+import copy
 import logging
 import warnings
 from pathlib import Path
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor
 
 from mbrl import __version__
-from mbrl.analysis.policy import ScaledPolicy, load_policy
+from mbrl.analysis.policy import ScaledPolicy, load_policy, stored_transitions
 from mbrl.errors import MbrlError, require_choice
 from mbrl.training import checkpoints
 from mbrl.training.files import replacing
@@ -20,15 +21,15 @@ FORMAT = 1
 INPUT, OUTPUT = "observation", "action"
 _OPSET = 18
 _MOST_PROBES, _PROBES_ALONE = 20_000, 100
-# Rounding the input may use this share of the tolerance on the observations at hand. The rest is
-# for the net's arithmetic and for observations not yet seen.
-_ROUNDING_SHARE = 0.25
+# float32 may use this share of the tolerance. The rest is for observations not yet seen.
+_FLOAT32_SHARE = 0.5
 
 
 class Exported(NamedTuple):
     """Errors are the largest found, as shares of the action range."""
 
     input_dtype: str
+    net_dtype: str
     input_size: int
     history: int
     error: float
@@ -41,21 +42,29 @@ class Exported(NamedTuple):
 def export_policy(
     folder: Path, path: Path, input_dtype: str = "auto", tolerance: float = 1e-5, seed: int = 0
 ) -> Exported:
-    """`auto` takes float32 observations, unless the policy needs the digits of float64."""
+    """`auto` takes float32 observations, unless the policy needs the digits of float64.
+
+    The net inside runs in float32 too, unless that alone would come near the tolerance.
+    """
     require_choice("input_dtype", input_dtype, ("auto", "float32", "float64"))
     policy = load_policy(folder)
     net = policy.net.eval()
     probes, are_real = _probes(folder, net, seed)
     float32_error = _error(net, net(probes.float()).numpy(), probes)
     if input_dtype == "auto":
-        input_dtype = "float32" if float32_error <= _ROUNDING_SHARE * tolerance else "float64"
+        input_dtype = "float32" if float32_error <= _FLOAT32_SHARE * tolerance else "float64"
     elif input_dtype == "float32":
         # The user has accepted the rounding, so only the file itself is on trial.
         probes = probes.float()
 
     inputs = probes.to(getattr(torch, input_dtype))
-    model = _to_onnx(net, inputs.new_zeros(2, net.state_size), policy.history)
-    error = _runtime_error(model, net, inputs.numpy(), probes)
+    for net_dtype in ("float32", "float64"):
+        candidate = copy.deepcopy(net)
+        candidate.policy.net.to(getattr(torch, net_dtype))
+        model = _to_onnx(candidate, inputs.new_zeros(2, net.state_size), policy.history)
+        error = _runtime_error(model, net, inputs.numpy(), probes)
+        if error <= _FLOAT32_SHARE * tolerance:
+            break
     if not error <= tolerance:
         raise MbrlError(
             f"under onnxruntime the policy of {folder} is off by {error:.1e} of the action range, "
@@ -65,16 +74,21 @@ def export_policy(
     with replacing(path) as file:
         file.write(model)
     return Exported(
-        input_dtype, net.state_size, policy.history, error, float32_error, len(probes), are_real
+        input_dtype,
+        net_dtype,
+        net.state_size,
+        policy.history,
+        error,
+        float32_error,
+        len(probes),
+        are_real,
     )
 
 
 def _probes(folder: Path, net: ScaledPolicy, seed: int) -> tuple[Tensor, bool]:
     """Observations (count, state_size) from the run's buffer or, without one, drawn like them."""
     random = torch.Generator().manual_seed(seed)
-    checkpoint = checkpoints.load_checkpoint(folder)
-    buffer = checkpoint and checkpoint["agent"].get("buffer._extra_state")
-    if buffer and len(rows := buffer["rows"]):
+    if len(rows := stored_transitions(checkpoints.load_checkpoint(folder))):
         picks = torch.randperm(len(rows), generator=random)[:_MOST_PROBES]
         return rows[picks, : net.state_size], True
     noise = torch.randn(_MOST_PROBES, net.state_size, generator=random, dtype=torch.float64)

@@ -30,7 +30,8 @@ def load_policy(run_dir: str | Path, observation_space: gym.Space | None = None)
     history = read_config(folder).get("env", {}).get("history") or 0
     if observation_space is None and not history:
         observation_space = _rebuild(task["observation_space"])
-    return TrainedPolicy(ScaledPolicy(policy, task), history, observation_space)
+    # In float32 a steep net's result depends on the order of its sums, and so on the batch.
+    return TrainedPolicy(ScaledPolicy(policy.double(), task), history, observation_space)
 
 
 def read_policy(folder: Path) -> Policy:
@@ -52,6 +53,12 @@ def read_policy(folder: Path) -> Policy:
         except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(f"{folder / POLICY} is damaged: it holds no policy") from error
     return policy.requires_grad_(False).eval()
+
+
+def stored_transitions(checkpoint: dict[str, Any] | None) -> Tensor:
+    """The packed rows of the agent's buffer: none if it has no buffer."""
+    buffer = checkpoint and checkpoint["agent"].get("buffer._extra_state")
+    return buffer["rows"] if buffer else torch.empty(0)
 
 
 class ScaledPolicy(nn.Module):

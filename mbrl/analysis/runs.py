@@ -69,7 +69,8 @@ class Run:
             if trace["format"] <= _TRACE_FORMAT:
                 for key in ("actions", "controlled"):
                     trace[key] = np.array(trace[key], float).reshape(len(trace[key]), -1)
-                return trace
+                names = ("actions", "controlled", "set_point", "labels", "dt", "time_unit")
+                return {name: trace[name] for name in names}
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise InputError(f"{path} is missing or damaged") from error
         raise InputError(f"{path} has format {trace['format']}: it needs a newer value-mbrl")

@@ -7,9 +7,9 @@ from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mbrl.cli.checks import FLAG, SEED, TRAINING_RULES, whole
+from mbrl.cli.checks import FLAG, SEED, TRAINING_RULES, check, whole
 from mbrl.cli.command import Config, run_command
-from mbrl.cli.results import check_settings, open_trained_run, quote_text_arguments, require_extra
+from mbrl.cli.results import open_trained_run, quote_text_arguments, require_extra
 from mbrl.errors import InputError
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def print_evaluation(config: Config) -> None:
 
 
 def evaluate(config: Config) -> dict[str, Any]:
-    check_settings(config, _RULES)
+    check(config, _RULES)
     folder, trained = open_trained_run(config)
     if config["diagnostics"]:
         if not (trained.get("model") and trained.get("fitter")):
@@ -84,7 +84,7 @@ def evaluate(config: Config) -> dict[str, Any]:
 
 def _load_agent(folder: Path, trained: Config, task: "Task", config: Config) -> "Agent":
     """The policy alone where that is enough, since a checkpoint can take gigabytes."""
-    from mbrl.analysis.policy import POLICY, PolicyAgent, read_policy
+    from mbrl.analysis.policy import POLICY, PolicyAgent, read_policy, stored_transitions
     from mbrl.cli.build import build_agent
     from mbrl.training import checkpoints
 
@@ -100,7 +100,10 @@ def _load_agent(folder: Path, trained: Config, task: "Task", config: Config) -> 
         return PolicyAgent(policy)
     if (checkpoint := checkpoints.load_checkpoint(folder)) is None:
         raise InputError(f"{folder} has no {checkpoints.LATEST}")
-    agent = build_agent(trained | {key: config[key] for key in ("device", "compile")}, task)
+    # A buffer is sized by the steps, and one that began with logged data holds more than those.
+    steps = max(trained["steps"], len(stored_transitions(checkpoint)))
+    settings = {"steps": steps, "device": config["device"], "compile": config["compile"]}
+    agent = build_agent(trained | settings, task)
     try:
         agent.load_state_dict(checkpoint["agent"])
     except RuntimeError as error:

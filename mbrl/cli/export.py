@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from mbrl.cli.checks import POSITIVE, SEED, one_of, optional
+from mbrl.cli.checks import POSITIVE, SEED, check, one_of, optional
 from mbrl.cli.command import Config, run_command
 from mbrl.cli.results import (
     TEXT,
-    check_settings,
     open_trained_run,
     quote_text_arguments,
     require_extra,
@@ -28,7 +27,7 @@ def main() -> None:
 
 
 def export(config: Config) -> None:
-    check_settings(config, _RULES)
+    check(config, _RULES)
     folder, _ = open_trained_run(config)
     path = Path(config["output"] or folder / "policy.onnx").expanduser()
     if path.suffix.lower() != ".onnx":
@@ -39,7 +38,8 @@ def export(config: Config) -> None:
     tolerance = config["tolerance"]
     result = export_policy(folder, path, config["input_dtype"], tolerance, config["seed"])
     print(
-        f"Wrote {path}. Input: {result.input_dtype} [batch, {result.input_size}]. Largest error: "
+        f"Wrote {path}. Input: {result.input_dtype} [batch, {result.input_size}]. "
+        f"Net: {result.net_dtype}. Largest error: "
         f"{result.error:.1e} of the action range, on {result.probes} "
         f"{'real' if result.probes_are_real else 'random'} observations."
     )

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from mbrl.cli.checks import ANY_NUMBER, SEED, list_of, one_of, optional, whole
+from mbrl.cli.checks import ANY_NUMBER, SEED, check, list_of, one_of, optional, whole
 from mbrl.cli.command import Config, run_command
-from mbrl.cli.results import TEXT, check_settings, quote_text_arguments, require_extra, warn
+from mbrl.cli.results import TEXT, quote_text_arguments, require_extra, warn
 from mbrl.errors import InputError
 
 _RULES = {
@@ -14,13 +14,6 @@ _RULES = {
         lambda value: TEXT[1](value) or (value and list_of(TEXT)[1](value)),
     ),
     "better": one_of("auto", "higher", "lower"),
-    "threshold": (
-        "a number, or one for each task, as in {hopper:3000,ant:4000}",
-        lambda value: (
-            value is None
-            or all(map(ANY_NUMBER[1], value.values() if isinstance(value, dict) else [value]))
-        ),
-    ),
     "at_step": optional(whole(1)),
     "seed": SEED,
 }
@@ -32,7 +25,11 @@ def main() -> None:
 
 
 def report(config: Config) -> None:
-    check_settings(config, _RULES)
+    check(config | {"threshold": None}, _RULES)
+    threshold = config["threshold"]
+    if threshold is not None:
+        for value in threshold.values() if isinstance(threshold, dict) else [threshold]:
+            check({"threshold": value}, {"threshold": ANY_NUMBER})
     given = config["runs"]
     roots = [Path(root).expanduser() for root in ([given] if isinstance(given, str) else given)]
     if len(roots) > 1 and not config["output"]:

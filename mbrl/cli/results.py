@@ -1,9 +1,10 @@
 """What the commands that read finished runs share."""
 
 import sys
-from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
 
 from mbrl.cli.checks import Rule
 from mbrl.cli.command import Config
@@ -14,20 +15,13 @@ TEXT: Rule = "text", lambda value: isinstance(value, str) and bool(value)
 
 
 def quote_text_arguments(*keys: str) -> None:
-    """Keep Hydra from parsing these overrides: a sweep's folders have = and , in their names."""
+    """Keep Hydra from parsing these overrides: paths and labels may hold =, commas or any letter."""
     is_sweep = {"-m", "--multirun"} & set(sys.argv)
     for place, argument in enumerate(sys.argv):
         key, _, value = argument.partition("=")
         is_syntax = value in ("", "null", "true", "false") or value.startswith(("'", '"', "["))
         if key in keys and not is_syntax and (not is_sweep or Path(value).exists()):
-            quoted = value.rstrip("\\").replace("'", r"\'")
-            sys.argv[place] = f"{key}='{quoted}'"
-
-
-def check_settings(config: Config, rules: Mapping[str, Rule]) -> None:
-    for key, (wanted, test) in rules.items():
-        if not test(config[key]):
-            raise InputError(f"{key} must be {wanted}, not {config[key]!r}")
+            sys.argv[place] = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -27,19 +27,20 @@ def play(policy, env):
         actions.append(policy(observation))
         assert env.action_space.contains(actions[-1])
         observation, _, *ended, _ = env.step(actions[-1])
-    return np.reshape(actions, (len(actions), -1)).tolist()
+    return np.reshape(actions, (len(actions), -1))
 
 
-def traced_actions(folder):
-    return json.loads((folder / "trace.json").read_text())["actions"]
+def assert_as_trained(policy, folder):
+    traced = json.loads((folder / "trace.json").read_text())["actions"]
+    np.testing.assert_allclose(play(policy, bare_task(folder)), traced, rtol=2e-7, atol=1e-5)
 
 
 @pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY])
-def test_raw_observations_give_the_trained_agents_very_actions(overrides):
+def test_raw_observations_give_the_trained_agents_actions(overrides):
     folder = trained(overrides)
     policy = mbrl.load_policy(str(folder))
     for _ in range(2):
-        assert play(policy, bare_task(folder)) == traced_actions(folder)
+        assert_as_trained(policy, folder)
 
 
 def test_a_history_of_dicts_needs_the_space_and_says_so():
@@ -47,7 +48,7 @@ def test_a_history_of_dicts_needs_the_space_and_says_so():
     env = bare_task(folder)
     with pytest.raises(InputError, match="observation_space"):
         play(mbrl.load_policy(folder), env)
-    assert play(mbrl.load_policy(folder, env.observation_space), env) == traced_actions(folder)
+    assert_as_trained(mbrl.load_policy(folder, env.observation_space), folder)
 
 
 def test_a_history_takes_the_action_that_was_really_applied():

@@ -8,6 +8,7 @@ from made_runs import LARGE, MIXED, MODEL_BASED, PLANNER, command, trained
 import mbrl
 from mbrl.cli import export
 from mbrl.cli.build import build_task
+from mbrl.training import checkpoints
 from mbrl.training.run_folder import read_config
 
 
@@ -44,6 +45,23 @@ def test_one_file_matches_the_policy_in_a_batch_and_alone(tmp_path, overrides, d
         assert (np.abs(actions - expected) <= np.maximum(allowed, np.spacing(expected))).all()
 
 
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_a_net_that_float32_cannot_follow_is_exported_in_float64(tmp_path, capsys, activation):
+    folder = shutil.copytree(trained(MODEL_BASED), tmp_path / "a")
+    saved = checkpoints.load(folder / "policy.pt")
+    # The second layer takes back the first one's offset, which has cost float32 its digits.
+    saved["state"]["net.biases.0"] += 1e5
+    saved["state"]["net.biases.1"] -= 1e5 * saved["state"]["net.weights.1"].sum(1)
+    saved["arguments"]["activation"] = activation
+    checkpoints.save(folder / "policy.pt", saved)
+    command(export, f"run_dir={folder}")
+    assert "Input: float32 [batch, 4]. Net: float64" in capsys.readouterr().out
+    observations = fresh_observations(build_task(read_config(folder)["env"]))
+    session = onnxruntime.InferenceSession(folder / "policy.onnx")
+    (actions,) = session.run(None, {"observation": observations.astype(np.float32)})
+    np.testing.assert_allclose(actions, mbrl.load_policy(folder)(observations), atol=6e-5)
+
+
 def test_forcing_float32_on_a_policy_that_needs_more_is_warned_of(tmp_path, capsys):
     folder = shutil.copytree(
         trained(LARGE), tmp_path / "a", ignore=shutil.ignore_patterns("check*")
@@ -55,8 +73,8 @@ def test_forcing_float32_on_a_policy_that_needs_more_is_warned_of(tmp_path, caps
 
 
 def test_a_file_that_misses_the_tolerance_is_not_written(tmp_path):
-    with pytest.raises(SystemExit, match="over tolerance=1e-12"):
-        command(export, f"run_dir={trained(LARGE)}", "tolerance=1e-12", f"output={tmp_path}/p.onnx")
+    with pytest.raises(SystemExit, match="over tolerance=1e-30"):
+        command(export, f"run_dir={trained(LARGE)}", "tolerance=1e-30", f"output={tmp_path}/p.onnx")
     assert not any(tmp_path.iterdir())
 
 
