@@ -44,6 +44,9 @@ class IDHP:
             raise InputError(f"tracked must be distinct indices below {state_size}, not {tracked}")
         if not (dt > 0 and 0 <= discount <= 1):
             raise InputError(f"dt must be above 0 and discount from 0 to 1, not {dt}, {discount}")
+        constant_rate = 0 if isinstance(actor_rate, ScheduledRate) else actor_rate
+        if not (constant_rate >= 0 and critic_rate >= 0 and 0 <= target_rate <= 1):
+            raise InputError("learning rates must be at least 0, and target_rate from 0 to 1")
         self.batch = () if runs is None else (runs,)
         self.state_size, self.action_size = state_size, action_size
         # C, which picks the tracked states.
@@ -92,7 +95,7 @@ class IDHP:
         state = self._checked("state", state, self.state_size, whole=True)
         reference = self._checked("reference", reference, len(self.selection))
         excitation = self._checked("excitation", excitation, self.action_size)
-        if applied is not None:
+        if applied is not None and self._features is not None:
             self._joint[..., self.state_size :] = self._checked(
                 "applied", applied, self.action_size
             )

@@ -58,11 +58,12 @@ def test_targets():
 def test_tracks_two_outputs_with_two_actions_in_a_users_loop():
     a, b = np.array([[0.8, 0.1], [0, 0.7]]), np.array([[0.3, 0.05], [0, -0.4]])
     controller, state = IDHP(2, 2, [1, 0], DT, [10, 12]), np.zeros(2)
-    rng, errors = np.random.default_rng(0), []
+    rng, errors, action = np.random.default_rng(0), [], np.zeros(2)
     for step in range(2000):
         reference = np.array([3 * np.sin(0.02 * step), 2 * np.cos(0.013 * step)])
         errors.append(state[::-1] - reference)
-        state = a @ state + b @ controller.step(state, reference, rng.normal(size=2) * (step < 300))
+        action = controller.step(state, reference, rng.normal(size=2) * (step < 300), action)
+        state = a @ state + b @ action
     assert np.sqrt(np.mean(np.square(errors[-500:]))) < 0.1
 
 
@@ -87,6 +88,8 @@ def test_a_bad_reading_is_refused_and_spoils_nothing():
         clean.step(state, 1)
     with pytest.raises(InputError, match="tracked"):
         IDHP(3, 1, [3], DT, 15)
+    with pytest.raises(InputError, match="learning rates"):
+        IDHP(3, 1, [1], DT, 15, actor_rate=-0.1)
 
 
 @pytest.mark.parametrize("frequency", [2, 4, 7])

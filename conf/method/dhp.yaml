@@ -1,0 +1,3 @@
+defaults: [hdp, _self_]
+action_dependent: false
+value_weight: 0.0

@@ -1,0 +1,2 @@
+_target_: mbrl.control.lq.lq_exact
+max_iterations: 100000
