@@ -139,5 +139,6 @@ def assert_same_run(folder, expected):
 
 def assert_same_agent(folder, expected):
     for name, key in (("checkpoint.pt", "agent"), ("policy.pt", "state")):
-        states = [checkpoints.load(each / name)[key] for each in (folder, expected)]
-        torch.testing.assert_close(*states, rtol=0, atol=0)
+        if (expected / name).exists() or key == "agent":
+            states = [checkpoints.load(each / name)[key] for each in (folder, expected)]
+            torch.testing.assert_close(*states, rtol=0, atol=0)

@@ -1,4 +1,4 @@
-"""A trained policy on its own, with no simulator and no learner."""
+"""A trained controller on its own, from raw observations to actions in the task's units."""
 
 from pathlib import Path
 from typing import Any
@@ -14,35 +14,34 @@ from mbrl.envs.history import HistoryWindow
 from mbrl.envs.spaces import Flattener
 from mbrl.errors import InputError
 from mbrl.training import checkpoints
-from mbrl.training.run_folder import TASK, read_config
+from mbrl.training.run_folder import SUMMARY, TASK, read_config
 
 POLICY = "policy.pt"
 
 
 def load_policy(run_dir: str | Path, observation_space: gym.Space | None = None) -> "TrainedPolicy":
-    """The run's latest policy, as a function from observations to actions in the task's units.
-
-    Give the task's `observation_space` where the run could not store it: for unusual spaces, and
-    for a Dict or Tuple under `env.history`.
-    """
+    """The run's latest policy net, which needs no simulator and no checkpoint."""
     folder = Path(run_dir).expanduser()
-    policy, task = read_policy(folder), checkpoints.load(folder / TASK)
-    history = read_config(folder).get("env", {}).get("history") or 0
-    if observation_space is None and not history:
-        observation_space = _rebuild(task["observation_space"])
     # In float32 a steep net's result depends on the order of its sums, and so on the batch.
-    return TrainedPolicy(ScaledPolicy(policy.double(), task), history, observation_space)
+    return TrainedPolicy(folder, read_policy(folder).double(), observation_space)
+
+
+def learns_policy(config: dict[str, Any]) -> bool:
+    """False for a planner or a PID, whose config names no learner."""
+    return "algorithm" not in config or "_target_" in (config.get("learner") or {})
 
 
 def read_policy(folder: Path) -> Policy:
     config = read_config(folder)
     if not (folder / POLICY).exists():
-        if "algorithm" not in config or config.get("learner"):
+        if learns_policy(config):
             raise InputError(f"{folder} has no {POLICY}: mbrl-train writes one at each checkpoint")
         why = "is a planner, which searches its model at every step"
         raise InputError(
             f"{folder} has no policy net: algorithm={config['algorithm']['name']} "
-            f"{why if config.get('planner') else 'acts without one'}. mbrl-eval can run it."
+            f"{why if config.get('planner') else 'acts without one'}. "
+            "mbrl-eval and mbrl.load_policy can run it."
+            + (f" Its gains are in {SUMMARY}." if config["algorithm"]["name"] == "pid" else "")
         )
     saved = checkpoints.load(folder / POLICY)
     # The weights that are about to be replaced must not use up the caller's random numbers.
@@ -61,16 +60,30 @@ def stored_transitions(checkpoint: dict[str, Any] | None) -> Tensor:
     return buffer["rows"] if buffer else torch.empty(0)
 
 
+class Stepwise(nn.Module):
+    """An agent with a memory in a policy net's place: (1, state_size) -> (1, action_size)."""
+
+    def __init__(self, agent: Agent, state_size: int) -> None:
+        super().__init__()
+        self.agent, self.first = agent, True
+        self.arguments = {"state_size": state_size}
+
+    def forward(self, states: Tensor) -> Tensor:
+        action = self.agent.act(states[0].numpy(), explore=False, first=self.first)
+        self.first = False
+        return torch.from_numpy(action[None])
+
+
 class ScaledPolicy(nn.Module):
     """Flat observations (batch, state_size) -> actions (batch, *shape) as the task takes them."""
 
     low: Tensor
     high: Tensor
 
-    def __init__(self, policy: Policy, task: dict[str, Any]) -> None:
+    def __init__(self, policy: Policy | Stepwise, task: dict[str, Any]) -> None:
         super().__init__()
-        self.policy = policy
-        self.state_size = len(policy.normalizer.mean)
+        self.policy: Any = policy
+        self.state_size = self.policy.arguments["state_size"]
         self.shape, self.dtype = task["action_shape"], getattr(torch, task["action_dtype"])
         self.register_buffer("low", task["low"])
         self.register_buffer("high", task["high"])
@@ -84,12 +97,16 @@ class ScaledPolicy(nn.Module):
 class TrainedPolicy:
     """Call it with one observation, as the task gives it, or with an array of several.
 
-    A policy trained with `env.history` remembers: call it once a step, and `reset` it between
-    episodes.
+    A planner, a PID and a policy trained with `env.history` remember: call them once a step, and
+    `reset` them between episodes.
     """
 
-    def __init__(self, net: ScaledPolicy, history: int, space: gym.Space | None) -> None:
-        self.net, self.history = net, history
+    def __init__(self, folder: Path, policy: Policy | Stepwise, space: gym.Space | None) -> None:
+        task = checkpoints.load(folder / TASK)
+        self.net = net = ScaledPolicy(policy, task)
+        self.history = history = read_config(folder).get("env", {}).get("history") or 0
+        if space is None and not history:
+            space = _rebuild(task["observation_space"])
         self.observation_size = (net.state_size - history * len(net.low)) // (history + 1)
         self._flatten = Flattener(space or _box([self.observation_size]))
         if self._flatten.size != self.observation_size:
@@ -102,10 +119,14 @@ class TrainedPolicy:
     def reset(self) -> None:
         """Forget the past: the next observation is the first of an episode."""
         self._last_action = None
+        if isinstance(self.net.policy, Stepwise):
+            self.net.policy.first = True
 
     def __call__(self, observation: Any, last_action: ArrayLike | None = None) -> np.ndarray:
         """`last_action` is what the plant really got at the previous step, if not this policy's."""
         flat = self._checked(observation)
+        if flat.ndim > 1 and (self.history or isinstance(self.net.policy, Stepwise)):
+            raise InputError("a policy with a memory follows one episode, so it takes no batch")
         if self.history:
             flat = self._remember(flat, last_action)
         with torch.inference_mode():
@@ -116,8 +137,6 @@ class TrainedPolicy:
         return actions[0, ...]
 
     def _remember(self, flat: np.ndarray, last_action: ArrayLike | None) -> np.ndarray:
-        if flat.ndim > 1:
-            raise InputError("a policy with a history follows one episode, so it takes no batch")
         if self._last_action is None:
             return self._window.reset(flat)
         applied = np.asarray(self._last_action if last_action is None else last_action, float)

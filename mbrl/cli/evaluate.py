@@ -84,31 +84,17 @@ def evaluate(config: Config) -> dict[str, Any]:
 
 def _load_agent(folder: Path, trained: Config, task: "Task", config: Config) -> "Agent":
     """The policy alone where that is enough, since a checkpoint can take gigabytes."""
-    from mbrl.analysis.policy import POLICY, PolicyAgent, read_policy, stored_transitions
-    from mbrl.cli.build import build_agent
-    from mbrl.training import checkpoints
+    from mbrl.analysis.policy import POLICY, PolicyAgent, read_policy
+    from mbrl.cli.trained import load_agent
 
-    changed = (
-        f"the task {trained['env']['id']} no longer has the sizes that {folder} was trained on"
-    )
-    if (folder / POLICY).exists() and not config["diagnostics"]:
-        policy = read_policy(folder)
-        if any(
-            policy.arguments[key] != getattr(task, key) for key in ("state_size", "action_size")
-        ):
-            raise InputError(changed)
-        return PolicyAgent(policy)
-    if (checkpoint := checkpoints.load_checkpoint(folder)) is None:
-        raise InputError(f"{folder} has no {checkpoints.LATEST}")
-    # A buffer is sized by the steps, and one that began with logged data holds more than those.
-    steps = max(trained["steps"], len(stored_transitions(checkpoint)))
-    settings = {"steps": steps, "device": config["device"], "compile": config["compile"]}
-    agent = build_agent(trained | settings, task)
-    try:
-        agent.load_state_dict(checkpoint["agent"])
-    except RuntimeError as error:
-        raise InputError(f"{changed}, or its config was edited") from error
-    return agent
+    if config["diagnostics"] or not (folder / POLICY).exists():
+        return load_agent(folder, trained, task, config["device"], config["compile"])
+    policy = read_policy(folder)
+    if any(policy.arguments[key] != getattr(task, key) for key in ("state_size", "action_size")):
+        raise InputError(
+            f"the task {trained['env']['id']} no longer has the sizes that {folder} was trained on"
+        )
+    return PolicyAgent(policy)
 
 
 def _film(folder: Path, trained: Config, task: "Task", agent: "Agent", config: Config) -> Path:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mbrl.cli.added_keys import align_releases
 from mbrl.cli.checks import ANY_NUMBER, SEED, check, list_of, one_of, optional, whole
 from mbrl.cli.command import Config, run_command
 from mbrl.cli.results import TEXT, quote_text_arguments, require_extra, warn
@@ -44,6 +45,7 @@ def report(config: Config) -> None:
     runs, unreadable = read_runs(roots)
     for reason in unreadable.values():
         warn(reason)
+    align_releases([run.config for run in runs])
     options = {key: config[key] for key in ("metric", "better", "threshold", "at_step", "seed")}
     comparison = Comparison(runs, **options)
     comparison.left_out |= unreadable

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from mbrl.cli.added_keys import with_added_keys
 from mbrl.cli.checks import Rule
 from mbrl.cli.command import Config
 from mbrl.errors import InputError
@@ -15,7 +16,7 @@ TEXT: Rule = "text", lambda value: isinstance(value, str) and bool(value)
 
 
 def quote_text_arguments(*keys: str) -> None:
-    """Keep Hydra from parsing these overrides: paths and labels may hold =, commas or any letter."""
+    """Keep Hydra from parsing these overrides: paths and labels may hold any character."""
     is_sweep = {"-m", "--multirun"} & set(sys.argv)
     for place, argument in enumerate(sys.argv):
         key, _, value = argument.partition("=")
@@ -41,7 +42,7 @@ def open_trained_run(config: Config) -> tuple[Path, Config]:
         raise InputError(f"{folder} is not a run of mbrl-train")
     if not (folder / SUMMARY).exists():
         warn(f"{folder} has not finished: using what it last saved.")
-    return folder, trained
+    return folder, with_added_keys(trained)
 
 
 def warn(message: str) -> None:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from mbrl.cli.added_keys import implied_values
 from mbrl.cli.checks import TRAINING_RULES, check
 from mbrl.cli.command import Config, choose_run_dir, clock_start, in_sweep, run_command
 from mbrl.training.interrupts import deferred_signals
@@ -22,7 +23,7 @@ def train(config: Config) -> None:
     check(config, TRAINING_RULES)
     label = f"{config['algorithm']['name']}_{config['env']['name']}_seed{config['seed']}"
     path = choose_run_dir(config, label)
-    folder = RunFolder(path, config | {"run_dir": str(path)})
+    folder = RunFolder(path, config | {"run_dir": str(path)}, implied=implied_values)
     with ExitStack() as stack:
         # A new folder is made only once the agent is built, so that a mistake leaves none behind.
         is_new = not path.exists()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from mbrl.errors import InputError
 from mbrl.training.files import replacing
@@ -65,3 +66,17 @@ def load_checkpoint(folder: Path, repair: bool = False) -> dict[str, Any] | None
     if repair:
         latest.replace(latest.with_suffix(".damaged"))
     return content
+
+
+def restore_agent(agent: nn.Module, state: dict[str, Any], folder: Path) -> None:
+    """State that a later release added keeps its initial value. Any other misfit is refused."""
+    misfit = f"the checkpoint in {folder} does not fit this agent and task"
+    try:
+        missing, unexpected = agent.load_state_dict(state, strict=False)
+    except RuntimeError as error:
+        raise InputError(f"{misfit}: {' '.join(str(error).split())[:300]}") from error
+    if unexpected:
+        raise InputError(f"{misfit}: it also holds {', '.join(unexpected)[:300]}")
+    if missing:
+        names = ", ".join(missing)[:300]
+        log.warning("The checkpoint in %s lacks %s: using initial values there.", folder, names)

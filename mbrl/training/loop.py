@@ -25,6 +25,9 @@ from mbrl.training.task_file import save_task
 
 # An agent's attributes of these names are also saved on their own, for use without the run.
 _PARTS = ("policy", "model")
+# From this interval on, checkpoints are skipped while they have cost over this share of the time:
+# a full buffer is slow to write, and a fast agent would otherwise spend much of its run on that.
+_LONG_INTERVAL, _CHECKPOINT_SHARE = 5000, 0.01
 
 log = logging.getLogger(__name__)
 
@@ -83,11 +86,17 @@ class Trainer:
                     self._write_row(evaluate)
                 progress.advance(self.step, self.summary)
                 stop = bool(signals) and not last
-                if last or stop or self.step % self.checkpoint_every == 0:
+                if last or stop or self._checkpoint_is_due():
                     self._save()
                 if stop:
                     state = "stopped" if self.folder is None else "stopped and saved"
                     raise Interrupted(f"{self._label()}: {state} at step {self.step}", signals[0])
+
+    def _checkpoint_is_due(self) -> bool:
+        if self.step % self.checkpoint_every:
+            return False
+        share = self.recorder.seconds.get("time/checkpoint", 0) / self._wall_time()
+        return self.checkpoint_every < _LONG_INTERVAL or share <= _CHECKPOINT_SHARE
 
     def _label(self) -> str:
         return "training" if self.folder is None else str(self.folder.path)
@@ -197,13 +206,7 @@ class Trainer:
         self.step, self.episodes = state["step"], state["episodes"]
         self.summary, self.earlier_seconds = state["summary"], state["wall_time"]
         self.recorder.load_state_dict(state["recorder"])
-        try:
-            self.agent.load_state_dict(state["agent"])
-        except RuntimeError as error:
-            raise InputError(
-                f"the checkpoint in {folder.path} does not fit this agent and task: "
-                + " ".join(str(error).split())[:300]
-            ) from error
+        checkpoints.restore_agent(self.agent, state["agent"], folder.path)
         if not self.task.replay(state["task"]):
             log.warning("The task does not repeat itself from a seed: starting a new episode.")
             self._start_episode()

@@ -5,7 +5,7 @@ import os
 import platform
 import subprocess
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from importlib import metadata
 from itertools import takewhile
@@ -32,6 +32,7 @@ class RunFolder:
 
     The folder must be new, empty, or hold a run whose config differs at most in `may_change`.
     `steps` may only grow. A run that failed before its first result gives way to any config.
+    `implied(stored, keys)` gives values for the dotted keys that a stored config lacks.
     """
 
     def __init__(
@@ -39,10 +40,11 @@ class RunFolder:
         path: str | Path,
         config: Mapping[str, Any] | None = None,
         may_change: Collection[str] = ("steps", "run_dir"),
+        implied: Callable[[dict[str, Any], Collection[str]], dict[str, Any]] = lambda *_: {},
     ) -> None:
         self.path = Path(path)
         self.config = dict(config or {})
-        self.may_change = may_change
+        self.may_change, self.implied = may_change, implied
         self._lock = filelock.FileLock(self.path / _LOCK, blocking=False)
 
     def __enter__(self) -> Self:
@@ -121,6 +123,7 @@ class RunFolder:
 
     def _changes(self) -> list[str]:
         old, new = flatten(read_config(self.path)), flatten(self.config)
+        old |= self.implied(old, new)
         free = set(self.may_change)
         if (new.get("steps") or 0) < (old.get("steps") or 0):
             free.discard("steps")

@@ -7,16 +7,18 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PLANNER, trained
+from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PID, PLANNER, SVG, trained
 
 import mbrl
+from mbrl.cli.trained import load_policy
 from mbrl.errors import InputError
 from mbrl.training.run_folder import read_config
 from mbrl.training.seeding import EVALUATION, episode_seed
 
 
 def bare_task(folder):
-    return gym.make(read_config(folder)["env"]["id"], disable_env_checker=True)
+    env = read_config(folder)["env"]
+    return gym.make(env["id"], env["max_episode_steps"], disable_env_checker=True, **env["kwargs"])
 
 
 def play(policy, env):
@@ -35,7 +37,7 @@ def assert_as_trained(policy, folder):
     np.testing.assert_allclose(play(policy, bare_task(folder)), traced, rtol=2e-7, atol=1e-5)
 
 
-@pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY])
+@pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY, SVG])
 def test_raw_observations_give_the_trained_agents_actions(overrides):
     folder = trained(overrides)
     policy = mbrl.load_policy(str(folder))
@@ -85,9 +87,17 @@ def test_loading_needs_no_checkpoint_and_draws_no_random_numbers(tmp_path):
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_a_planner_has_no_policy():
-    with pytest.raises(InputError, match="no policy net: algorithm=pets is a planner"):
-        mbrl.load_policy(trained(PLANNER))
+@pytest.mark.parametrize("overrides", [PLANNER, PID, f"{PID} env.history=1"])
+def test_a_planner_or_a_pid_repeats_its_evaluation_step_by_step(overrides):
+    folder = trained(overrides)
+    before = torch.get_rng_state()
+    policy = load_policy(folder)
+    assert torch.equal(before, torch.get_rng_state())
+    for _ in range(2):
+        torch.manual_seed(episode_seed(0, EVALUATION, 0))
+        assert_as_trained(policy, folder)
+    with pytest.raises(InputError, match="no batch"):
+        policy(np.zeros((2, policy.observation_size)))
 
 
 def test_the_package_and_its_commands_import_without_torch():

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import onnxruntime
 import pytest
-from made_runs import LARGE, MIXED, MODEL_BASED, PLANNER, command, trained
+from made_runs import LARGE, MIXED, MODEL_BASED, PID, PLANNER, SVG, command, trained
 
 import mbrl
 from mbrl.cli import export
@@ -22,7 +22,7 @@ def fresh_observations(task):
 
 
 @pytest.mark.parametrize(
-    ("overrides", "dtype"), [(MODEL_BASED, "float32"), (LARGE, "float64"), (MIXED, "float32")]
+    ("overrides", "dtype"), [(SVG, "float32"), (LARGE, "float64"), (MIXED, "float32")]
 )
 def test_one_file_matches_the_policy_in_a_batch_and_alone(tmp_path, overrides, dtype):
     folder = shutil.copytree(trained(overrides), tmp_path / "a")
@@ -82,6 +82,7 @@ def test_a_file_that_misses_the_tolerance_is_not_written(tmp_path):
     ("overrides", "argument", "message"),
     [
         (PLANNER, "seed=0", "no policy net: algorithm=pets is a planner"),
+        (PID, "seed=0", "algorithm=pid acts without one.*gains are in summary.json"),
         (MIXED, "output=policy.pt", "ends in .onnx"),
         (MIXED, "input_dtype=half", "auto, float32, float64"),
         (MIXED, "run_dir=.", "not a run folder"),

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from composed import trainer_of
+from made_runs import PID, PLANNER, SVG, trained
 from processes import (
     TINY,
     TINY_DYNA,
@@ -30,7 +32,7 @@ from processes import (
 from mbrl.agents import ModelFree
 from mbrl.cli.train import train
 from mbrl.errors import DivergedError, InputError, MbrlError
-from mbrl.training import checkpoints
+from mbrl.training import checkpoints, loop
 from mbrl.training.run_folder import read_config, read_info
 
 
@@ -233,6 +235,40 @@ def test_an_extended_run_is_the_long_run_with_one_more_evaluation(first, unbroke
     assert on_grid == list(map(untimed, rows(unbroken)))
     assert_same_agent(folder, unbroken)
     assert read_config(folder)["steps"] == 40 and read_info(folder) == identity
+
+
+@pytest.mark.parametrize(
+    ("overrides", "stop"), [(SVG, 101), (PLANNER, 101), (PID, 125)], ids=["svg", "pets", "pid"]
+)
+def test_every_kind_of_agent_goes_on_from_the_middle_of_an_episode(overrides, stop, folder):
+    expected = trained(overrides)
+    train(like(expected, folder, steps=stop))
+    train(like(expected, folder))
+    assert_same_agent(folder, expected)
+    assert untimed(rows(folder)[-1]) == untimed(rows(expected)[-1])
+
+
+@pytest.mark.parametrize(
+    ("every", "saved_at"), [(5000, [5000, 15000, 20000]), (4000, [*range(4000, 20001, 4000)])]
+)
+def test_long_intervals_skip_checkpoints_that_would_cost_over_one_percent(
+    every, saved_at, monkeypatch
+):
+    # A made-up clock: a step takes a second, and a checkpoint 120.
+    saved = []
+
+    def save(trainer):
+        saved.append(trainer.step)
+        trainer.recorder.add({"time/checkpoint": 120})
+
+    monkeypatch.setattr(loop.Trainer, "_save", save)
+    monkeypatch.setattr(loop.Trainer, "_wall_time", lambda trainer: trainer.step)
+    monkeypatch.setattr(
+        loop.Trainer, "_take_step", lambda trainer: setattr(trainer, "step", trainer.step + 1)
+    )
+    options = {"steps": 20000, "eval_every": 20000, "log_every": 20000, "checkpoint_every": every}
+    trainer_of(" ".join(TINY), **options).run()
+    assert saved == saved_at
 
 
 def test_a_run_that_failed_before_any_result_gives_way_to_a_new_config(unbroken, folder, fault):
