@@ -3,6 +3,7 @@
 import inspect
 import logging
 import math
+import sys
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -48,7 +49,18 @@ log = logging.getLogger(__name__)
 
 
 def main() -> None:
+    _allow_keys_of_swept_groups()
     run_command("control", control)
+
+
+def _allow_keys_of_swept_groups() -> None:
+    """Hydra checks a sweep's keys against the default method and problem, which have few of them.
+
+    So they are forced, and each job refuses those that its own method or problem does not take.
+    """
+    for group in ("method", "problem"):
+        if any(word.startswith(f"{group}=") and "," in word for word in sys.argv):
+            sys.argv[:] = ["++" * word.startswith(f"{group}.") + word for word in sys.argv]
 
 
 def control(config: Config) -> None:

@@ -81,6 +81,16 @@ def test_every_method_logs_rows_that_end_in_its_summary(run, tmp_path, arguments
     assert (tmp_path / "out" / "plots.png").exists() == ("plots=false" not in arguments)
 
 
+def test_a_sweep_over_methods_takes_their_keys(tmp_path):
+    sweep = "-m method=lq_iteration,lq_q_learning,lq_exact method.iterations=9 plots=false"
+    code = "from mbrl.cli.control import main; main()"
+    words = [sys.executable, "-c", code, *sweep.split(), "hydra.sweep.dir=s"]
+    result = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    summaries = [json.loads(path.read_text()) for path in tmp_path.glob("s/*/summary.json")]
+    assert [summary["iterations"] for summary in summaries] == [9, 9]
+    assert "lq_exact got an unexpected keyword argument 'iterations'" in result.stderr
+
+
 def test_a_problem_file_and_its_edits(run, tmp_path):
     path = tmp_path / "mine.yaml"
     path.write_text("dynamics: [[1, 1]]\ncost: [[1, 0], [0, 1]]\ndiscount: 1\ntemperature: 2\n")
