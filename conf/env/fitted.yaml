@@ -33,6 +33,6 @@ eval_episodes: 10
 learner:
   hidden: [64, 64]
   learning_rate: 1e-3
-  discount: 0.95
+  discount: 0.9
 model:
   hidden: [64, 64]
