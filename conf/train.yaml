@@ -23,6 +23,7 @@ log_every: 250
 checkpoint_every: 5000
 buffer_size: 1000000
 run_dir: null  # a new folder under runs/
+prefill: null  # a folder written by mbrl-fit, whose log the buffer starts with
 device: cpu
 threads: 1
 precision: auto
