@@ -19,9 +19,18 @@ _INDUCTOR = {
     "fallback_random": True,
     # No timing-based choice of kernels: a seed must fix the numbers.
     "deterministic": True,
+    # These look for attention and the like, for seconds, and find nothing.
+    "pattern_matcher": False,
+    "joint_graph_constant_folding": False,
 }
-# One process per core.
-_ON_CPU = {"compile_threads": 1}
+_ON_CPU = {
+    # One process per core.
+    "compile_threads": 1,
+    # One call of the compiler for a graph, and not one for each of its kernels.
+    "cpp_wrapper": True,
+    # Trust the processor's flags instead of building a test program for each.
+    "cpp.vec_isa_ok": True,
+}
 
 
 class Compiled:

@@ -32,10 +32,10 @@ def test_values_bootstrap_unless_the_episode_terminated(terminated, expected):
 
 
 def test_compiled_updates_match_eager_ones(monkeypatch, device):
+    rows, results = linear_system(64).pack().to(device), []
     # Compiled code has its own random numbers, so both get the same fixed noise.
     noise = torch.randn(64, 1, device=device)
     monkeypatch.setattr(torch, "randn_like", lambda like: noise)
-    rows, results = linear_system(64).pack().to(device), []
     for compile in (False, True):
         torch.manual_seed(0)
         learner = SAC(2, 1, Runtime(device, "fp32", compile), hidden=(32, 32))
