@@ -18,7 +18,7 @@ decimal: null  # point or comma
 date_order: null  # dmy, mdy or ymd
 missing: []  # further words or numbers that mean no value, as in [Bad,-9999]
 sheet: null
-encoding: null  # UTF-8, or as a byte-order mark says
+encoding: null  # UTF-8
 
 held_out: 0.2  # the share at the log's end that only the errors use
 horizon: null  # restart the held-out runs from the log after this many steps

@@ -16,11 +16,10 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from mbrl.analysis.policy import load_policy
-from mbrl.cli.build import build_agent, build_task
+from mbrl.cli.trained import load_policy
 from mbrl.envs.moisture import Drum
 from mbrl.identify.example import DETUNED_GAINS, SET_POINT, pi_move
-from mbrl.training.checkpoints import load_checkpoint
+from mbrl.identify.simulator import FittedPlant
 from mbrl.training.run_folder import read_config
 
 # From the rows so far (moisture, valve), and whether the episode has just begun, to a valve move.
@@ -52,27 +51,18 @@ def pi_loop(gains: tuple[float, float], rows: np.ndarray, first: bool) -> float:
 
 
 def trained_controller(run: Path) -> Controller:
-    config = read_config(run)
-    task = build_task(config["env"])
-    plant = task.env.unwrapped
-    if (run / "policy.pt").exists():
-        policy = load_policy(run)
-    else:
-        policy, agent = None, build_agent(config, task)
-        agent.load_state_dict(load_checkpoint(run)["agent"])
+    # The simulator only lays out the observation and keeps the valve within the logged range.
+    plant, policy = FittedPlant(**read_config(run)["env"]["kwargs"]), load_policy(run)
 
     def controller(rows: np.ndarray, first: bool) -> float:
-        seen = plant.observation(rows)
-        if policy is None:
-            action = task.to_task_units(agent.act(seen, explore=False, first=first))
-        else:
-            action = policy(seen)
-        return (plant.position(action, rows) - rows[-2, 1]).item()
+        if first:
+            policy.reset()
+        return (plant.position(policy(plant.observation(rows)), rows) - rows[-2, 1]).item()
 
     return controller
 
 
-def run_seed(folder: Path, seed: int, algorithms: list[str]) -> dict[str, float]:
+def run_seed(folder: Path, seed: int, algorithms: list[str], extra: list[str]) -> dict[str, float]:
     run = partial(subprocess.run, check=True)
     log, model = folder / "drum.csv", folder / "model"
     folder.mkdir(parents=True, exist_ok=True)
@@ -84,7 +74,7 @@ def run_seed(folder: Path, seed: int, algorithms: list[str]) -> dict[str, float]
         "best_pi": true_error(partial(pi_loop, TUNED_GAINS), seed),
     }
     for name in algorithms:
-        settings = [f"algorithm={name}", "eval_every=5000", f"seed={seed}"]
+        settings = [f"algorithm={name}", "eval_every=5000", *extra, f"seed={seed}"]
         run(["mbrl-train", *TASK, f"env.model={model}", *settings, f"run_dir={folder / name}"])
         errors[name] = true_error(trained_controller(folder / name), seed)
     return errors
@@ -96,10 +86,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--algorithms", nargs="+", default=["pid", "sac"])
     parser.add_argument("--results", type=Path, help="a JSON file to write")
+    parser.add_argument("--set", nargs="+", default=[], help="further overrides for mbrl-train")
     given = parser.parse_args()
-    by_seed = [run_seed(given.folder / f"seed{n}", n, given.algorithms) for n in given.seeds]
+    by_seed = [
+        run_seed(given.folder / f"seed{n}", n, given.algorithms, given.set) for n in given.seeds
+    ]
     errors = {name: np.array([each[name] for each in by_seed]) for name in by_seed[0]}
-    results = {"seeds": given.seeds}
+    results = {"seeds": given.seeds, "overrides": given.set}
     for name, values in errors.items():
         ratios = values / errors["logging_pi"]
         results[name] = {"mae": values.round(4).tolist(), "ratio": round(ratios.mean(), 3)}

@@ -49,7 +49,7 @@ def fit(config: Config) -> None:
     require_extra("fit", "pandas", "matplotlib")
     log = _read(config)
     if config["dry_run"]:
-        return print(json.dumps(log.describe(), indent=2))
+        return print(json.dumps(log.describe(), indent=2, ensure_ascii=False))
 
     path = choose_run_dir(config, f"fit_{Path(_listed(config['data'])[0]).stem}")
     # So that a model that controllers were trained on is never replaced by one of other data.

@@ -11,7 +11,7 @@ import pandas as pd
 from mbrl.errors import InputError
 from mbrl.identify.clocks import to_times
 from mbrl.identify.log import Log
-from mbrl.identify.numbers import clean_text, decimal_mark, refuse_cell, to_numbers
+from mbrl.identify.numbers import clean_text, decimal_mark, to_numbers
 from mbrl.identify.tables import read_cells, require_few_rows
 
 # One step may be off the usual by this share, and the median of `_RATE_ROWS` steps by the second.
@@ -150,7 +150,7 @@ def _read_file(
         numbers = [to_numbers(cells[name], decimal, spelling.missing) for name in columns.numeric]
         for column in (times, *numbers):
             if column.isna().all():
-                refuse_cell(cells[column.name], column.isna(), "begins a column with no values")
+                raise InputError(f"column {column.name!r} has no values")
     except InputError as error:
         raise InputError(f"{path}, {error}") from error
     batch = _labels(cells[columns.batch]) if columns.batch else ""

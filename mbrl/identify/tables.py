@@ -4,7 +4,6 @@ Every frame is indexed by row number in the file, from 1, so that messages can p
 """
 
 import csv
-import json
 import re
 import warnings
 from collections.abc import Sequence
@@ -87,7 +86,7 @@ def read_cells(
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or name its encoding, "
-            "as in encoding=cp1252 or encoding=gbk."
+            "as in encoding=utf-16, encoding=cp1252 or encoding=gbk."
         ) from error
     except (ValueError, LookupError, csv.Error) as error:
         raise InputError(f"{path}: {str(error).strip()}") from error
@@ -135,11 +134,9 @@ def _find_header(head: Sequence[Sequence[Any]], wanted: Sequence[str]) -> _Heade
 
 def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> pd.DataFrame:
     with path.open("rb") as file:
-        # Goes by the byte-order mark, and is UTF-8 without one.
-        encoding = encoding or json.detect_encoding(file.read(4))
         require_few_rows(sum(block.count(b"\n") for block in iter(lambda: file.read(2**22), b"")))
 
-    with path.open(encoding=encoding) as file:
+    with path.open(encoding=encoding or "utf-8-sig") as file:
 
         def rows(separator: str) -> Any:
             file.seek(0)
