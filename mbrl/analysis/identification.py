@@ -126,12 +126,11 @@ def _add_step_responses(page: Page, fit: Fit, log: Log) -> None:
 def _add_choices(page: Page, fit: Fit, summary: dict[str, Any]) -> None:
     page.heading("How the model was chosen")
     reason = ", since the log was taken under feedback" if summary["feedback"] else ""
-    verdict = "kept" if summary["uses_nets"] else "left out: the model is the linear one"
+    verdict = "so they were kept" if summary["uses_nets"] else "too little gain to keep them"
     page.paragraph(
         f"Validation errors are in standard deviations of the states, up to "
         f"{fit.validation_horizon} step(s) ahead{reason}. The linear model alone scored "
-        f"{fit.linear_error:.3g}, and with the nets {fit.ensemble_error:.3g}, so they were "
-        f"{verdict}."
+        f"{fit.linear_error:.3g}, and with the nets {fit.ensemble_error:.3g}: {verdict}."
     )
     page.table(
         ["rows of inputs", "rows of states", "cross-validation error", ""],

@@ -66,7 +66,9 @@ def _dates(text: pd.Series, order: str | None) -> pd.Series:
         seconds = _since_1970(pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce"))
     if seconds.isna().any():
         day = text.str.replace(rf"[T\s,]+{_CLOCK}.*", "", regex=True)
-        clock = text.str.replace(rf"^.*?(?:[T\s,]+({_CLOCK})|$)", r"\1", regex=True)
+        # Slicing is many times faster than a second pattern.
+        rests = [part.str.slice(length) for length, part in text.groupby(day.str.len())]
+        clock = pd.concat(rests).reindex(text.index).str.lstrip("T\t ,")
         seconds = _stamps(_iso_days(day, text, order), clock.mask(clock == "", "00:00"))
     if seconds.isna().any():
         refuse_cell(text, seconds.isna(), "is not a date and time")

@@ -202,7 +202,9 @@ def _read_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> pd.D
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"there is no sheet {sheet!r}. The sheets are: {book.sheet_names}")
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
@@ -231,10 +233,16 @@ def _read_parquet(path: Path, wanted: Sequence[str]) -> pd.DataFrame:
 
     with parquet.ParquetFile(path) as file:
         require_few_rows(file.metadata.num_rows)
-        names = file.schema_arrow.names
+        # pandas saves an evenly spaced index as a range in the metadata, and not as a column.
+        ranges = {
+            index["name"]: np.arange(index["start"], index["stop"], index["step"])
+            for index in (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+            if isinstance(index, dict) and index["name"]
+        }
+        names = [*file.schema_arrow.names, *ranges]
         positions = _positions(names, wanted)
         stored = [names[position] for position in positions.values()]
-        # Without pandas' own metadata, a column saved as the index is a column again.
-        cells = file.read(stored).to_pandas(ignore_metadata=True)[stored]
+        # Without that metadata, any other index is a column again.
+        cells = file.read(stored).to_pandas(ignore_metadata=True).assign(**ranges)[stored]
     cells.index += 1
     return cells.set_axis(list(positions), axis=1)

@@ -1,0 +1,25 @@
+data: tank.csv
+time: t
+states: y
+actions: u
+disturbances: d
+batch: null
+reward: null
+terminated: null
+run_dir: fitted-1
+dry_run: false
+decimal: null
+date_order: null
+missing: []
+sheet: null
+encoding: null
+held_out: 0.2
+horizon: null
+max_history: 1
+seed: 0
+threads: 1
+members: 2
+hidden:
+- 8
+max_epochs: 60
+data_digest: edc9d30ddba28606
