@@ -103,7 +103,7 @@ def count_ticks(axis: Axis) -> None:
 
 def log_scale_if_wide(axes: Axes) -> None:
     """For errors, whose small values matter, once their lines are drawn."""
-    values = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines] or [[0]])
+    values = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines] or [np.zeros(1)])
     if values.min() > 0 and values.max() > 100 * values.min():
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -66,7 +66,7 @@ class Stepwise(nn.Module):
     def __init__(self, agent: Agent, state_size: int) -> None:
         super().__init__()
         self.agent, self.first = agent, True
-        self.arguments = {"state_size": state_size}
+        self.arguments: dict[str, Any] = {"state_size": state_size}
 
     def forward(self, states: Tensor) -> Tensor:
         action = self.agent.act(states[0].numpy(), explore=False, first=self.first)
@@ -83,7 +83,8 @@ class ScaledPolicy(nn.Module):
     def __init__(self, policy: Policy | Stepwise, task: dict[str, Any]) -> None:
         super().__init__()
         self.policy: Any = policy
-        self.state_size = self.policy.arguments["state_size"]
+        arguments: dict[str, Any] = policy.arguments
+        self.state_size: int = arguments["state_size"]
         self.shape, self.dtype = task["action_shape"], getattr(torch, task["action_dtype"])
         self.register_buffer("low", task["low"])
         self.register_buffer("high", task["high"])

@@ -51,7 +51,7 @@ def with_added_keys(stored: Config) -> Config:
 def align_releases(configs: Sequence[Config]) -> None:
     """Give dotted configs the keys that others have for the same part, so equal runs look equal."""
     configs = [config for config in configs if "algorithm.name" in config]
-    keys = defaultdict(set)
+    keys: dict[tuple[str, str], set[str]] = defaultdict(set)
     for config in configs:
         for node in _nodes(config):
             keys[node].update(key for key in config if key.rpartition(".")[0] == node[0])
