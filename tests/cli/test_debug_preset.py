@@ -7,7 +7,7 @@ from composed import trainer_of
 @pytest.mark.parametrize(
     "settings",
     [
-        *"sac mbpo second_order svg second_order_svg pets pid".split(),
+        *["sac", "mbpo", "second_order", "svg", "second_order_svg", "pets", "pid"],
         "vagram value=critic",
     ],
 )
