@@ -31,7 +31,7 @@ TABLES = {
         "error error/policy cost",
     ),
     "learned-plant": (
-        [f"{CRITICS} method.plant=learned seed={SEEDS[0]},{SEEDS[1]}"],
+        [f"{CRITICS} method.plant=learned seed={SEEDS[0]}"],
         "",
         "error error/policy cost model/error model/jacobian_error",
     ),
