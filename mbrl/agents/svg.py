@@ -1,6 +1,6 @@
 """Stochastic value gradients: the return, differentiated through short model rollouts.
 
-After SAC-SVG (Amos et al. 2021) and DHMBPO (Kubo et al. 2025).
+After SAC-SVG (Amos et al. 2021) and DHMBPO (github.com/4kubo/erl_lib).
 """
 
 import copy
@@ -89,26 +89,18 @@ class SVG(ActorCritic):
         first_action, first_log_prob = self.policy.sample(states)
         action, weight = first_action, torch.ones_like(first_log_prob)
         rewards = torch.zeros_like(weight)
-        members = len(self.model.elites)
-        for step in range(self.horizon):
-            outcome = self.model.step(states, action)
-            reward = self.scaled(outcome.reward)
+        # A shuffle around each step sends every rollout through another member.
+        shuffles = torch.rand(self.horizon, len(states), device=states.device).argsort(1)
+        for step, (shuffle, back) in enumerate(zip(shuffles, shuffles.argsort(1), strict=True)):
+            outcome = self.model.step(states[shuffle], action[shuffle])
+            states, reward = outcome.next_state[back], self.scaled(outcome.reward)[back]
             if step == 0:
                 soft_reward = reward - temperature * first_log_prob
             rewards = rewards + weight * reward
-            weight = self.discount * weight * ~outcome.terminated
-            # Dealing the rows like cards sends each rollout to another member, with no gather.
-            states, rewards, weight = (
-                _deal(x, members) for x in (outcome.next_state, rewards, weight)
-            )
+            weight = self.discount * weight * ~outcome.terminated[back]
             action, log_prob = self.policy.sample(states)
             rewards = rewards - weight * temperature * log_prob
-        ends = [rewards, states, action, weight]
-        for _ in range(self.horizon):
-            ends = [_deal(x, len(x) // members) for x in ends]
-        return Imagined(
-            first_action, first_log_prob, ends[0], ends[1], ends[2], ends[3], soft_reward
-        )
+        return Imagined(first_action, first_log_prob, rewards, states, action, weight, soft_reward)
 
     def soft_return(self, rollout: Imagined) -> Tensor:
         """What the actor ascends: (batch,)."""
@@ -145,8 +137,3 @@ class SVG(ActorCritic):
         ordered, tail = soft_reward.sort().values, len(soft_reward) // 100
         percentiles = torch.stack([ordered[tail], ordered[-1 - tail]])
         self.reward_range.lerp_(percentiles, (1 / self.count).clamp(min=_RANGE_RATE))
-
-
-def _deal(rows: Tensor, piles: int) -> Tensor:
-    """Interleave `piles` blocks of rows. Dealing into len(rows) // piles undoes it."""
-    return rows.unflatten(0, (piles, -1)).transpose(0, 1).flatten(0, 1)
