@@ -72,7 +72,8 @@ def alternate(commands: dict[str, Command], rounds: int, cores: int = 1) -> dict
         try:
             for name, command in commands.items():
                 processes[name] = start(command, folder, cores)
-                _read_turn(processes[name])
+            for process in processes.values():
+                _read_turn(process)
             for _ in range(rounds):
                 for name, process in processes.items():
                     print(file=process.stdin, flush=True)

@@ -130,7 +130,8 @@ def cuda() -> Results:
         )
         for updates in (1, 20)
     }
-    return _per(alternate(bare | whole, rounds=5), 200)
+    # Each has one thread. The other cores only shorten their start.
+    return _per(alternate(bare | whole, rounds=5, cores=8), 200)
 
 
 def _per(turns: dict[str, list[dict[str, float]]], units: int, key: str = "seconds") -> Results:

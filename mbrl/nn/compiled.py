@@ -1,5 +1,6 @@
 """Whole updates as single Inductor graphs, replayed as CUDA graphs on a GPU."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,6 +69,8 @@ class Compiled:
         from mbrl.nn.graph_passes import ComputeOnce
         from mbrl.nn.tracing import trace
 
+        # Inductor advises TF32, but float32 here means float32.
+        warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")
         graph, state, structure = trace(self.function, inputs)
         options = _INDUCTOR | (_ON_CPU if self.device.type == "cpu" else {})
         with config.patch(options | {"post_grad_custom_pre_pass": ComputeOnce()}), torch.no_grad():
