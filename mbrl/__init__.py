@@ -13,5 +13,5 @@ IMPORTED_AT = time.monotonic()
 def __getattr__(name: str) -> Any:
     """`mbrl.load_policy` is imported on first use, since it needs torch."""
     if name == "load_policy":
-        return pkgutil.resolve_name("mbrl.analysis.policy:load_policy")
+        return pkgutil.resolve_name("mbrl.cli.trained:load_policy")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -41,10 +41,11 @@ def test_mbpo_in_plain_python_needs_no_hydra():
 
 def test_every_training_key_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    groups = "algorithm env learner model model_loss sampler value planner logger".split()
-    files = [ROOT / "conf/train.yaml", *(f for g in groups for f in ROOT.glob(f"conf/{g}/*.yaml"))]
+    conf = ROOT / "conf"
+    groups = {path.name for path in conf.iterdir()} - {"experiment", "hydra", "method", "problem"}
+    files = [conf / "train.yaml", *(f for group in groups for f in conf.glob(f"{group}/*.yaml"))]
     keys = {key for file in files for key in flatten(yaml.safe_load(file.read_text()) or {})}
-    names = {key.split(".")[-1] for key in keys if not re.search(r"hydra\.|kwargs\.|defaults", key)}
+    names = {key.split(".")[-1] for key in keys if not re.search(r"hydra\.|kwargs\.|defaults|_$", key)}
     assert {name for name in names if not re.search(rf"[`. ]{name}[`=]", manual)} == set()
 
 

@@ -1,4 +1,6 @@
 # @package _global_
+defaults: [plant, _self_]
+
 env:
   name: moisture
   id: mbrl.envs:MoistureDrum-v0
@@ -10,9 +12,8 @@ env:
   set_point: 18.5
   tolerance: 0.3
   incremental: true
+  dyna: {target_entropy: 0}  # wide exploration: one move of the valve does little
   termination_rule: mbrl.envs.rules.never
   reward_rule:
     _target_: mbrl.envs.moisture.reward_rule
     set_point: ${env.set_point}
-steps: 10000
-eval_episodes: 10

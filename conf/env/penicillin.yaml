@@ -1,4 +1,6 @@
 # @package _global_
+defaults: [plant, _self_]
+
 env:
   name: penicillin
   id: mbrl.envs:Penicillin-v0
@@ -9,9 +11,11 @@ env:
   controlled: 5
   set_point: 297.5
   tolerance: 0.1
+  dyna: {target_entropy: -2}
   # Termination is learned: it follows the true temperature, which the sensor only approximates.
   reward_rule:
     _target_: mbrl.envs.penicillin.reward_rule
     kind: ${env.reward}
-steps: 10000
-eval_episodes: 10
+learner:
+  # A few trips at -1000 would drown the errors of 0.02 K. At this size a trip still never pays.
+  penalty_limit: 30

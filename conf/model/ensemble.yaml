@@ -7,6 +7,7 @@ model:
   layer_norm: []
   noise: none  # model_loss=mle makes it learned
   target: difference
+  decorrelate: false
 
 fitter:
   learning_rate: 1e-3

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from scipy import stats
 
-from mbrl.cli.trained import load_policy
+from mbrl import load_policy
 from mbrl.envs.moisture import Drum
 from mbrl.identify.example import DETUNED_GAINS, SET_POINT, pi_move
 from mbrl.identify.simulator import FittedPlant

@@ -11,12 +11,15 @@ from torch import Tensor, nn
 from mbrl.agents.policy import Policy
 from mbrl.data import ReplayBuffer, Transitions
 from mbrl.nn import Adam, Normalizer, Runtime, StackedMLP
+from mbrl.nn.averaging import move_towards
 
 
 class ActorCritic(nn.Module):
     """Rewards are divided by their typical size in the warm-up, so their unit does not matter.
 
-    `target_entropy` defaults to −action_size.
+    `target_entropy` defaults to −action_size. With an `average_rate` below 1, `final_policy`, which
+    is evaluated and shipped, is a moving average of the trained policy's weights. No reward
+    counts as worse than `penalty_limit` typical ones.
     """
 
     reward_size: Tensor
@@ -34,12 +37,21 @@ class ActorCritic(nn.Module):
         target_rate: float = 0.005,
         initial_temperature: float = 0.2,
         target_entropy: float | None = None,
+        decorrelate: bool = False,
+        average_rate: float = 1.0,
+        penalty_limit: float | None = None,
     ) -> None:
         super().__init__()
         self.state_size, self.action_size, self.runtime = state_size, action_size, runtime
         self.discount, self.target_rate = discount, target_rate
         self.target_entropy = -action_size if target_entropy is None else target_entropy
-        self.policy = Policy(state_size, action_size, hidden, activation, runtime.dtype)
+        self.policy = Policy(
+            state_size, action_size, hidden, activation, runtime.dtype, decorrelate
+        )
+        self.average_rate, self.penalty_limit = average_rate, penalty_limit
+        if average_rate < 1:
+            self.averaged_policy = copy.deepcopy(self.policy).requires_grad_(False)
+            self.averaged_policy.normalizer = self.normalizer
         layer_norm = [1e-5] * len(hidden) if critic_layer_norm else []
         sizes = [state_size + action_size, *hidden, 1]
         self.critics = StackedMLP(sizes, 2, activation, runtime.dtype, layer_norm)
@@ -56,6 +68,10 @@ class ActorCritic(nn.Module):
     @property
     def normalizer(self) -> Normalizer:
         return self.policy.normalizer
+
+    @property
+    def final_policy(self) -> Policy:
+        return self.averaged_policy if self.average_rate < 1 else self.policy
 
     @property
     def smooth(self) -> bool:
@@ -79,14 +95,22 @@ class ActorCritic(nn.Module):
         return torch.cat([self.best_action(state), sampled]).detach()
 
     def best_action(self, states: Tensor) -> Tensor:
-        return self.policy(states)
+        return self.final_policy(states)
+
+    def improve_policy(self, actor_loss: Tensor, log_prob: Tensor) -> None:
+        """One step for the policy and the temperature."""
+        excess_entropy = -log_prob.detach().mean() - self.target_entropy
+        self.actor_optimizer.minimize(actor_loss + self.log_temperature * excess_entropy)
+        if self.average_rate < 1:
+            move_towards(self.averaged_policy, self.policy, self.average_rate)
 
     def sample_action(self, states: Tensor) -> Tensor:
         return self.policy.sample(states)[0]
 
     def scaled(self, reward: Tensor) -> Tensor:
         unit = torch.where(self.reward_size > 0, self.reward_size, 1)
-        return (reward / unit).to(self.log_temperature.dtype)
+        scaled = (reward / unit).to(self.log_temperature.dtype)
+        return scaled.clamp(min=-self.penalty_limit) if self.penalty_limit else scaled
 
     def q(self, critics: StackedMLP, states: Tensor, actions: Tensor, **options: bool) -> Tensor:
         """Both critics' values: (2, batch)."""
@@ -96,9 +120,6 @@ class ActorCritic(nn.Module):
     def state_value(self, states: Tensor) -> Tensor:
         """A frozen, deterministic V: (batch, state_size) -> (batch,)."""
         return self.q(self.critics, states, self.policy(states), frozen=True, exact=True).mean(0)
-
-    def temperature_loss(self, log_prob: Tensor) -> Tensor:
-        return -self.log_temperature * (log_prob.detach().mean() + self.target_entropy)
 
     def report(
         self, critic_loss: Tensor, actor_loss: Tensor, log_prob: Tensor

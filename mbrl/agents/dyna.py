@@ -38,7 +38,7 @@ class Dyna(ReplayAgent):
         ramp_steps: int = 0,
     ) -> None:
         super().__init__(buffer)
-        self.learner, self.policy, self.value = learner, learner.policy, value
+        self.learner, self.policy, self.value = learner, learner.final_policy, value
         self.fitter, self.model = fitter, fitter.model
         self.updates_per_step, self.batch_size = updates_per_step, batch_size
         self.refit_every, self.rollout_count = refit_every, rollouts_per_step * refit_every

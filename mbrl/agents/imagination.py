@@ -36,7 +36,7 @@ class Imagination(ReplayAgent):
         start_capacity: int = 51_200,
     ) -> None:
         super().__init__(buffer)
-        self.learner, self.policy, self.value = learner, learner.averaged_policy, value
+        self.learner, self.policy, self.value = learner, learner.final_policy, value
         self.fitter, self.model = fitter, fitter.model
         if batch_size % len(self.model.elites):
             raise InputError(

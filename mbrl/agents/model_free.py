@@ -14,7 +14,7 @@ class ModelFree(ReplayAgent):
         self, learner: SAC, buffer: ReplayBuffer, updates_per_step: int = 1, batch_size: int = 256
     ) -> None:
         super().__init__(buffer)
-        self.learner, self.policy = learner, learner.policy
+        self.learner, self.policy = learner, learner.final_policy
         self.updates_per_step, self.batch_size = updates_per_step, batch_size
 
     def act(self, observation: np.ndarray, *, explore: bool, first: bool = False) -> np.ndarray:

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 # Each action's chance per step of jumping to a new level during the bump test.
 _BUMP_CHANCE = 0.15
+# An incremental actuator goes up to this many full moves from its start. Smaller bumps drown in a
+# plant's drift, and can then give the wrong sign.
+_BUMP_MOVES = 3
 # A trial lasts until an episode ends after this share of the steps before it, and at most
 # `_LONGEST_TRIAL` times as long.
 _TRIAL_SHARE, _LONGEST_TRIAL = 0.25, 10
@@ -27,7 +30,7 @@ _REACH = 1.1
 # Tuning uses the newest steps only: they are from near the set point, and bound its cost.
 _RECENT_SHARE, _RECENT_STEPS = 0.8, 10_000
 # What a checkpoint holds, besides the log and the running loops.
-_ARRAYS = ("level", "scale", "pairing", "proven", "on_trial")
+_ARRAYS = ("level", "travel", "scale", "pairing", "proven", "on_trial")
 _NUMBERS = ("proven_cost", "reach", "trial_start")
 
 
@@ -64,7 +67,7 @@ class PID(Agent):
         self.test_steps, self.dither, self.derivative = test_steps, dither, derivative
         # A row for each step: its errors, action and next errors, and whether its episode ended.
         self.log: list[np.ndarray] = []
-        self.level = np.zeros(len(action_range))
+        self.level = self.travel = np.zeros(len(action_range))
         self.scale = np.ones(len(set_points))
         self.pairing = np.zeros((len(set_points), len(action_range)))
         self.proven = self.on_trial = np.zeros((tuning.SETTINGS, len(action_range)))
@@ -87,11 +90,14 @@ class PID(Agent):
 
     def _bump(self, first: bool) -> np.ndarray:
         chances, levels = torch.rand(2, len(self.level)).numpy()
-        before = 0 * self.level if first else self.level
-        target = np.where((chances < _BUMP_CHANCE) | first, 2 * levels - 1, before)
-        self.level = target
+        self.level = np.where((chances < _BUMP_CHANCE) | first, 2 * levels - 1, self.level)
+        if not self.set_points.incremental:
+            return self.level
         # An incremental actuator is moved there and back, not run into its limit.
-        return (target - before) / 2 if self.set_points.incremental else target
+        before = 0 * self.travel if first else self.travel
+        move = (_BUMP_MOVES * self.level - before).clip(-1, 1)
+        self.travel = before + move
+        return move
 
     def _errors(self, observation: np.ndarray) -> np.ndarray:
         return self.set_points.values - observation[self.set_points.controlled]

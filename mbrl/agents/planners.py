@@ -13,7 +13,7 @@ Score = Callable[[Tensor], Tensor]
 
 @dataclass
 class Planner:
-    """Refines a plan over `iterations` rounds of `plans` draws, at first `plan_spread` around it."""
+    """Refines a plan in `iterations` rounds of `plans` draws, at first `plan_spread` around it."""
 
     plans: int = 200
     iterations: int = 3

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mbrl.nn import Normalizer, StackedMLP
+from mbrl.nn import Decorrelator, Normalizer, StackedMLP
 
 _MIN_LOG_STD, _MAX_LOG_STD = -10.0, 2.0
 
@@ -22,6 +22,7 @@ class Policy(nn.Module):
         hidden: Sequence[int] = (256, 256),
         activation: str = "relu",
         dtype: torch.dtype = torch.float32,
+        decorrelate: bool = False,
     ) -> None:
         super().__init__()
         self.arguments = {
@@ -29,8 +30,9 @@ class Policy(nn.Module):
             "action_size": action_size,
             "hidden": list(hidden),
             "activation": activation,
+            "decorrelate": decorrelate,
         }
-        self.normalizer = Normalizer(state_size)
+        self.normalizer = (Decorrelator if decorrelate else Normalizer)(state_size)
         self.net = StackedMLP([state_size, *hidden, 2 * action_size], 1, activation, dtype)
 
     def forward(self, states: Tensor) -> Tensor:

@@ -40,5 +40,5 @@ class SAC(ActorCritic):
         new_q = torch.minimum(*self.q(self.critics, batch.state, action, frozen=True))
         soft_value = new_q - temperature * log_prob
         actor_loss = -soft_value.mean()
-        self.actor_optimizer.minimize(actor_loss + self.temperature_loss(log_prob))
+        self.improve_policy(actor_loss, log_prob)
         return self.report(critic_loss, actor_loss, log_prob), soft_value.detach()

@@ -3,7 +3,6 @@
 After SAC-SVG (Amos et al. 2021) and DHMBPO (github.com/4kubo/erl_lib).
 """
 
-import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -38,7 +37,6 @@ class Imagined(NamedTuple):
 class SVG(ActorCritic):
     """The learner alone; `Imagination` decides where its rollouts start.
 
-    `averaged_policy` follows the policy at `average_rate`, and is the one evaluated and shipped.
     The critics work in units of the range of values that recent rewards allow.
     """
 
@@ -56,18 +54,13 @@ class SVG(ActorCritic):
         **settings: Any,
     ) -> None:
         """`settings` are those of `ActorCritic`."""
-        super().__init__(state_size, action_size, runtime, **settings)
-        self.model, self.horizon, self.average_rate = model, horizon, average_rate
-        self.averaged_policy = copy.deepcopy(self.policy).requires_grad_(False)
-        self.averaged_policy.normalizer = self.normalizer
+        super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
+        self.model, self.horizon = model, horizon
         for critics in (self.critics, self.target_critics):
             critics.weights[-1].detach().zero_()
             critics.biases[-1].detach().zero_()
         self.register_buffer("reward_range", torch.zeros(2, device=runtime.device))
         self.register_buffer("count", torch.zeros((), device=runtime.device))
-
-    def best_action(self, states: Tensor) -> Tensor:
-        return self.averaged_policy(states)
 
     def q(self, critics: StackedMLP, states: Tensor, actions: Tensor, **options: bool) -> Tensor:
         low, high = self._value_range()
@@ -118,7 +111,7 @@ class SVG(ActorCritic):
         self._track_rewards(rollout.soft_reward.detach())
         soft_value = self.soft_return(rollout)
         actor_loss = -soft_value.mean()
-        self.actor_optimizer.minimize(actor_loss + self.temperature_loss(rollout.log_prob))
+        self.improve_policy(actor_loss, rollout.log_prob)
 
         with torch.no_grad():
             low, high = self._value_range()
@@ -128,7 +121,6 @@ class SVG(ActorCritic):
         critic_loss = (2 * error / (high - low)).square().mean()
         self.critic_optimizer.minimize(critic_loss)
         move_towards(self.target_critics, self.critics, self.target_rate)
-        move_towards(self.averaged_policy, self.policy, self.average_rate)
         return self.report(critic_loss, actor_loss, rollout.log_prob), soft_value.detach()
 
     def _track_rewards(self, soft_reward: Tensor) -> None:

@@ -74,7 +74,9 @@ TRAINING_RULES: dict[str, Rule] = {
         SHARE,
     ),
     **for_keys("discount holdout_share plan_momentum noise_correlation", BELOW_ONE),
-    **for_keys("compile standardize bootstrap critic_layer_norm incremental derivative", FLAG),
+    **for_keys(
+        "compile standardize bootstrap critic_layer_norm incremental derivative decorrelate", FLAG
+    ),
     **for_keys("history distractors", whole(0, 1000)),
     **for_keys("weight_decay noise_exponent", NOT_NEGATIVE),
     "controlled": optional(one_or_more(whole(0))),
@@ -86,6 +88,7 @@ TRAINING_RULES: dict[str, Rule] = {
     "threads": whole(1, 1024),
     "buffer_size": whole(2),
     "beta": ANY_NUMBER,
+    "penalty_limit": optional(POSITIVE),
     "target_entropy": optional(ANY_NUMBER),
     "hidden": list_of(whole(1)),
     "rollout_growth": (

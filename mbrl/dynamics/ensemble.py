@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from mbrl.data import Transitions
 from mbrl.errors import InputError, require_choice
 from mbrl.losses import Prediction
-from mbrl.nn import Normalizer, Runtime, StackedMLP
+from mbrl.nn import Decorrelator, Normalizer, Runtime, StackedMLP
 
 # next_state (..., state_size) -> bool (...)
 TerminationRule = Callable[[Tensor], Tensor]
@@ -56,6 +56,7 @@ class Ensemble(nn.Module):
         target: str = "difference",
         termination_rule: TerminationRule | None = None,
         reward_rule: RewardRule | None = None,
+        decorrelate: bool = False,
     ) -> None:
         super().__init__()
         require_choice("noise", noise, ("learned", "residual", "none"))
@@ -72,11 +73,12 @@ class Ensemble(nn.Module):
             "layer_norm": list(layer_norm),
             "noise": noise,
             "target": target,
+            "decorrelate": decorrelate,
         }
         self.state_size, self.action_size, self.members = state_size, action_size, members
         self.noise, self.predicts_difference = noise, target == "difference"
         self.termination_rule, self.reward_rule = termination_rule, reward_rule
-        self.inputs = Normalizer(state_size + action_size)
+        self.inputs = (Decorrelator if decorrelate else Normalizer)(state_size + action_size)
         self.targets = Normalizer(state_size + 1)
         outputs = (state_size + 1) * (2 if noise == "learned" else 1) + 1
         sizes = [state_size + action_size, *hidden, outputs]

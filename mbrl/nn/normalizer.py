@@ -1,4 +1,4 @@
-"""Per-channel standardisation."""
+"""Standardisation by running statistics."""
 
 import torch
 from torch import Tensor, nn
@@ -6,6 +6,8 @@ from torch import Tensor, nn
 # Below this share of its mean, a channel's spread is float64 rounding.
 _CONSTANT = 1e-14
 _INPUT_LIMIT = 10.0
+# Below this variance a mix of channels fades out: a repeated channel must not magnify rounding.
+_FADE = 3e-4
 
 
 class Normalizer(nn.Module):
@@ -51,3 +53,37 @@ class Normalizer(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         """Standardise for a net's input: bounded, so that a wild value cannot blow it up."""
         return self.standardize(values).clamp(-_INPUT_LIMIT, _INPUT_LIMIT)
+
+
+class Decorrelator(Normalizer):
+    """Also removes the correlation between a net's inputs (ZCA whitening).
+
+    In a window of past readings the channels are nearly equal, and the trend that a controller
+    needs is in their small differences.
+    """
+
+    covariance: Tensor
+    mixing: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__(size)
+        for name in ("covariance", "mixing"):
+            self.register_buffer(name, torch.eye(size, dtype=torch.float64))
+
+    def update(self, values: Tensor) -> None:
+        if not len(values):
+            return
+        values = values.double()
+        mean = values.mean(0)
+        shift, centred = mean - self.mean, values - mean
+        super().update(values)
+        share = len(values) / self.count.double()
+        earlier = (1 - share) * (self.covariance + share * shift.outer(shift))
+        self.covariance.copy_(earlier + centred.T @ centred / self.count)
+        correlation = self.covariance * self.inverse_std.outer(self.inverse_std)
+        variances, axes = torch.linalg.eigh(correlation)
+        gains = variances.clamp(min=0).sqrt() / (variances + _FADE)
+        self.mixing.copy_(axes * gains @ axes.T)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (self.standardize(values) @ self.mixing).clamp(-_INPUT_LIMIT, _INPUT_LIMIT)

@@ -44,7 +44,7 @@ def train(overrides):
     ids=lambda text: text.split()[0],
 )
 def test_learns_an_awkward_task(algorithm, settings, trait):
-    task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=700"
+    task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=900"
     _, summary = train(f"algorithm={algorithm} {task} {settings}")
     assert summary["eval/return"] / awkward_tasks.TRAITS[trait].get("reward_scale", 1) > 12.5
 

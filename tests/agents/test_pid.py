@@ -113,6 +113,12 @@ def test_beats_the_grid_searched_pi_on_the_drum():
     assert scores["mae"] < 0.0756 and scores["return"] > -79
 
 
+@pytest.mark.parametrize("seed", [33, 34, 35])
+def test_the_bumps_stand_out_from_the_drums_drift(seed):
+    summary = trainer_of(f"algorithm=pid env=moisture steps=400 eval_episodes=2 seed={seed}").run()
+    assert summary["pid/kp_0"] > 0 and summary["eval/mae"] < 0.12
+
+
 def test_finds_the_grid_searched_pi_on_the_fermenter():
     summary = trainer_of(
         "algorithm=pid algorithm.derivative=false env=penicillin steps=2400 eval_every=2400 "

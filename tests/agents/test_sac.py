@@ -41,3 +41,21 @@ def test_compiled_updates_match_eager_ones(monkeypatch, device):
         learner = SAC(2, 1, Runtime(device, "fp32", compile), hidden=(32, 32))
         results.append([[learner.learn(rows) for _ in range(5)], learner.state_dict()])
     torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
+
+
+def test_the_final_policy_is_the_moving_average_of_the_trained_one():
+    learner = SAC(2, 1, eager(), hidden=(8,), learning_rate=0.01, average_rate=0.25)
+    expected = learner.policy.net.weights[0].detach().clone()
+    for _ in range(5):
+        learner.learn(linear_system(64).pack())
+        expected = 0.75 * expected + 0.25 * learner.policy.net.weights[0].detach()
+    torch.testing.assert_close(learner.final_policy.net.weights[0], expected)
+    state = torch.tensor([[0.3, -1.0]], dtype=torch.float64)
+    assert learner.act(state[0].numpy(), False) == learner.final_policy(state).item()
+    assert learner.act(state[0].numpy(), False) != learner.policy(state).item()
+
+
+def test_only_penalties_are_limited():
+    learner = SAC(2, 1, eager(), penalty_limit=30)
+    learner.reward_size.fill_(2)
+    assert learner.scaled(torch.tensor([-1000.0, -4, 1000])).tolist() == [-30, -2, 500]

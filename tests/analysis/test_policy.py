@@ -10,7 +10,7 @@ import torch
 from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PID, PLANNER, SVG, trained
 
 import mbrl
-from mbrl.cli.trained import load_policy
+from mbrl import load_policy
 from mbrl.errors import InputError
 from mbrl.training.run_folder import read_config
 from mbrl.training.seeding import EVALUATION, episode_seed

@@ -8,9 +8,9 @@ from composed import config_of
 from identify.made_logs import fitted_tank, tank
 from made_runs import command
 
+from mbrl import load_policy
 from mbrl.cli import export, fit
 from mbrl.cli.train import train
-from mbrl.cli.trained import load_policy
 from mbrl.identify import example
 from mbrl.identify.simulator import FittedPlant
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from mbrl.nn import Adam, Normalizer, StackedMLP
+from mbrl.nn import Adam, Decorrelator, Normalizer, StackedMLP
 
 
 def test_adam_matches_torch():
@@ -51,3 +51,21 @@ def test_a_constant_channel_is_ignored_until_it_has_moved(level):
     assert normalizer(torch.tensor([1e9])) == 0
     normalizer.update(torch.tensor([[level + 1]]))
     assert normalizer(torch.tensor([1e9])) == 10
+
+
+def test_decorrelated_inputs_have_unit_covariance_however_the_data_arrive():
+    mixing = torch.tensor([[1.0, 0.9, 500], [0, 0.4, -200], [0, 0, 300]], dtype=torch.float64)
+    values = 1e4 + torch.randn(300, 3, dtype=torch.float64) @ mixing
+    decorrelator = Decorrelator(3)
+    for part in values.split([1, 99, 0, 200]):
+        decorrelator.update(part)
+    assert decorrelator.covariance.numpy() == pytest.approx(np.cov(values.numpy().T, bias=True))
+    assert np.cov(decorrelator(values).numpy().T, bias=True) == pytest.approx(np.eye(3), abs=0.03)
+
+
+def test_decorrelation_does_not_magnify_a_repeated_or_constant_channel():
+    reading = torch.randn(100, 1, dtype=torch.float64)
+    decorrelator = Decorrelator(3)
+    decorrelator.update(torch.cat([reading, reading + 297.5, 0 * reading], 1))
+    agreeing, apart = torch.tensor([[0, 297.5, 0], [0.1, 297.4, 5]], dtype=torch.float64)
+    assert decorrelator(apart).numpy() == pytest.approx(decorrelator(agreeing).numpy(), abs=1e-4)

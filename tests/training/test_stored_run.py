@@ -90,7 +90,7 @@ def older(source, folder, *keys):
             "model.target learner.target_rate",
         ),
         (f"{PLANNER} algorithm.particles=5", "algorithm.particles buffer_size"),
-        (f"{PID} algorithm.dither=0.1", "algorithm.dither env.pets"),
+        (f"{PID} algorithm.dither=0.1", "algorithm.dither env.distractors"),
     ],
     ids=["svg", "pets", "pid"],
 )
