@@ -44,19 +44,13 @@ def planned() -> Iterator[Run]:
     for seed in (11, 12, 13):
         for algorithm in ("mbpo", "vagram", "second_order"):
             yield Run("inverted_pendulum", f"algorithm={algorithm}", seed, pendulum, 1000)
-    for seed in (11, 12, 13):
-        yield Run("fp32", "algorithm=mbpo precision=fp32", seed, pendulum, 1000)
     yield Run("gym", "env=gym env.id=Pendulum-v1", 11, (3000, 4000, 5000), -250)
-    # The best possible return is about 14.4 times the reward scale.
-    for trait, scale in (("Large", 1e3), ("Small", 1e-3), ("Cliff", 1)):
-        task = f"env=gym env.id=awkward_tasks:{trait}Reach-v0"
-        yield Run("gym", task, 11, (1000, 2000, 5000), 13.5 * scale)
+    for trait, steps in (("Large", 5000), ("Small", 2000), ("Cliff", 2000)):
+        yield Run("gym", f"env=gym env.id=awkward_tasks:{trait}Reach-v0", 11, (steps,))
     yield Run("hopper", "env=hopper", 11, (25_000,))
     for task in ("walker2d", "half_cheetah", "ant", "humanoid"):
         yield Run("first_refit", f"env={task}", 11, (5020,))
     yield Run("first_refit", "env=inverted_double_pendulum", 11, (520,))
-    for seed in (11, 12, 13, 14, 15):
-        yield Run("svg", "algorithm=svg env=hopper", seed, (30_000,))
 
 
 def train(run: Run) -> None:

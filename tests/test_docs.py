@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,8 +16,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+def blocks(language, page="extending"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
 
 
 def test_a_loss_from_the_users_own_folder(tmp_path):
@@ -39,13 +40,35 @@ def test_mbpo_in_plain_python_needs_no_hydra():
     assert float(result.stdout) >= 1
 
 
+def test_the_optimal_control_examples(capsys):
+    sampled, critic, online = blocks("python", "optimal-control")
+    exec(sampled, {})
+    assert -1 < float(capsys.readouterr().out.strip("[]\n")) < 0
+    exec(critic, {})
+    assert float(capsys.readouterr().out) > 0.95
+    exec(online, flight := {})
+    assert flight["state"][1] == pytest.approx(0, abs=0.5)
+
+
+def test_from_the_generated_log_to_a_valve_position(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shorter = {"python": ["--rows=1000"], "mbrl-train": ["experiment=debug"]}
+    for line in blocks("sh", "logged-data")[0].splitlines():
+        program, *arguments = shlex.split(line)
+        command = [Path(sys.executable).with_name(program), *arguments, *shorter.get(program, [])]
+        subprocess.run(command, check=True)
+    exec(blocks("python", "logged-data")[0], result := {})
+    assert 0 < abs(result["valve"].item() - 2) <= 0.2
+
+
 def test_every_training_key_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
     conf = ROOT / "conf"
     groups = {path.name for path in conf.iterdir()} - {"experiment", "hydra", "method", "problem"}
     files = [conf / "train.yaml", *(f for group in groups for f in conf.glob(f"{group}/*.yaml"))]
     keys = {key for file in files for key in flatten(yaml.safe_load(file.read_text()) or {})}
-    names = {key.split(".")[-1] for key in keys if not re.search(r"hydra\.|kwargs\.|defaults|_$", key)}
+    internal = r"hydra\.|kwargs\.|_rule\.|defaults|_$"
+    names = {key.split(".")[-1] for key in keys if not re.search(internal, key)}
     assert {name for name in names if not re.search(rf"[`. ]{name}[`=]", manual)} == set()
 
 

@@ -83,7 +83,7 @@ def run_seed(folder: Path, seed: int, algorithms: list[str], extra: list[str]) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12, 13, 14, 15])
     parser.add_argument("--algorithms", nargs="+", default=["pid", "sac"])
     parser.add_argument("--results", type=Path, help="a JSON file to write")
     parser.add_argument("--set", nargs="+", default=[], help="further overrides for mbrl-train")

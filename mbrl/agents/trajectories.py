@@ -38,7 +38,7 @@ class TrajectorySampler:
         """Scores plans from `state` (state_size,), under the model as it now is."""
         if not self.packs:
             return partial(self._score, self.compiled, self.compiled, state)
-        net = PackedNet(self.model.net, self.model.elites, self.model.arguments["activation"])
+        net = PackedNet(self.model.net, self.model.elites, str(self.model.arguments["activation"]))
         # At the first step, a member's particles for one plan are all alike.
         first, later = _with_net(self.model, Repeated(net, self.copies)), _with_net(self.model, net)
         return partial(self._score, partial(_advance, first), partial(_advance, later), state)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import singledispatch
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -72,7 +73,10 @@ def _convergence(result: LQSolution, rows: Rows) -> Figure:
 @draw.register
 def _regulation(result: RegulatorSolution, rows: Rows) -> Figure:
     problem = result.problem
-    styles = {"learned": {"linestyle": "-"}, "optimal": {"linestyle": "", "marker": "o"}}
+    styles: dict[str, dict[str, Any]] = {
+        "learned": {"linestyle": "-"},
+        "optimal": {"linestyle": "", "marker": "o"},
+    }
     panels = Panels(3, 3, [(name, style | {"color": "gray"}) for name, style in styles.items()])
     progress, *series = panels.axes
     metric = "error" if "error" in rows[-1] else "cost"
@@ -91,7 +95,10 @@ def _regulation(result: RegulatorSolution, rows: Rows) -> Figure:
 
 @draw.register
 def _flights(result: Flights, rows: Rows) -> Figure:
-    legend = [("worst run", {"color": COLORS[1]}), ("median run", {"color": COLORS[0]})]
+    legend: list[tuple[str, dict[str, Any]]] = [
+        ("worst run", {"color": COLORS[1]}),
+        ("median run", {"color": COLORS[0]}),
+    ]
     panels = Panels(3 * len(EXPERIMENTS), 3, legend)
     times = np.arange(len(result.errors)) * result.problem.dt
     for place, (name, rms) in enumerate(zip(EXPERIMENTS, result.rms_errors, strict=True)):

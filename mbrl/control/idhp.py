@@ -166,5 +166,5 @@ def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 def _positive(name: str, values: ArrayLike, size: int) -> np.ndarray:
     array = np.asarray(values, dtype=float)
     if array.shape not in ((), (size,)) or not (np.isfinite(array) & (array > 0)).all():
-        raise InputError(f"{name} must be a number above 0, or {size} of them, not {values}")
+        raise InputError(f"{name} must be a number above 0, or {size} of them, not {array}")
     return array * np.ones(size)

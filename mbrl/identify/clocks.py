@@ -92,7 +92,7 @@ def _iso_days(day: pd.Series, text: pd.Series, order: str | None) -> pd.Series:
     """Every day as YYYY-MM-DD, in the one order of its parts that suits the whole column."""
     codes, spelled = pd.factorize(day)
     parts = pd.Series(spelled).str.replace(r"[-/.,\s年月日]+", " ", regex=True).str.strip()
-    readings = {}
+    readings: dict[str, pd.Series] = {}
     for name, formats in _DATE_FORMATS.items():
         # A year of four digits in front leaves no doubt, whatever the setting.
         for pattern in formats if order in (None, name) else formats[: 3 * (name == "ymd")]:

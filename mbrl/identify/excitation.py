@@ -35,7 +35,7 @@ def examine_inputs(log: Log, scales: Scales, end: int) -> Excitation:
     is_state = np.arange(columns) < size
     is_action = np.isin(np.arange(columns), np.arange(columns)[log.action_columns])
 
-    def surprise(known: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def surprise(known: np.ndarray, targets: np.ndarray | np.integer) -> np.ndarray:
         features, wanted = np.c_[windows[:, known], np.ones(len(rows))], windows[:, -1, targets]
         errors = wanted - features @ np.linalg.lstsq(features, wanted, rcond=1e-9)[0]
         return np.mean(errors**2, 0) + _NO_SURPRISE

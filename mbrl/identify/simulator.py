@@ -70,7 +70,7 @@ class FittedPlant(gym.Env):
         window[0, -1, self._actions] = self.position(action, window[0])
         changes = model.changes(model.features(window[:, -model.history :]))
         change = changes.sum(0) / len(changes)
-        if self.noisy:
+        if self.noisy and model.noise is not None:
             change += self.np_random.standard_normal(self._size) @ model.noise
         states = model.advance(window, change)
         self._steps += 1

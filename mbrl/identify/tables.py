@@ -133,8 +133,8 @@ def _find_header(head: Sequence[Sequence[Any]], wanted: Sequence[str]) -> _Heade
 
 
 def _read_text(path: Path, wanted: Sequence[str], encoding: str | None) -> pd.DataFrame:
-    with path.open("rb") as file:
-        require_few_rows(sum(block.count(b"\n") for block in iter(lambda: file.read(2**22), b"")))
+    with path.open("rb") as raw:
+        require_few_rows(sum(block.count(b"\n") for block in iter(lambda: raw.read(2**22), b"")))
 
     with path.open(encoding=encoding or "utf-8-sig") as file:
 
