@@ -9,7 +9,7 @@ BIN := .venv/bin
 	touch $@
 
 demo: .venv/installed
-	$(BIN)/mbrl-train algorithm=second_order env=inverted_pendulum
+	$(BIN)/mbrl-train algorithm=second_order env=inverted_pendulum experiment=demo
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2 --dist worksteal
