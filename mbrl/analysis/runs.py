@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic_core import from_json
 
 from mbrl.errors import InputError
 from mbrl.training.run_folder import CONFIG, INFO, METRICS, RunFolder, flatten, read_config
 
 _TRACE, _TRACE_FORMAT = "trace.json", 1
-# A logged NaN becomes infinite, so that NaN can stand for a row without the metric.
-_ROWS = json.JSONDecoder(parse_constant=lambda name: math.inf)
 
 
 class Curve(NamedTuple):
@@ -125,9 +124,12 @@ def _run_folders(root: Path, seen: set[Path]) -> Iterator[Path]:
 def _read_metrics(path: Path) -> dict[str, np.ndarray]:
     try:
         text = path.read_text("utf-8") if path.exists() else ""
+        # A logged NaN becomes infinite, so that NaN can stand for a row without the metric.
+        text = text.replace('": NaN', '": Infinity').replace('": -Infinity', '": Infinity')
         # What follows the last line end is a row still being written.
         lines = text.split("\n")[:-1]
-        table = pd.DataFrame(_ROWS.decode(f"[{','.join(filter(str.strip, lines))}]"))
+        # The standard library's parser would take half of a large report's time.
+        table = pd.DataFrame(from_json(f"[{','.join(filter(str.strip, lines))}]"))
         numbers = table.select_dtypes("number")
         if len(table) and numbers[["env_step", "wall_time"]].isna().any(axis=None):
             raise ValueError("a row has no step or time")
