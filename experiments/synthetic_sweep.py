@@ -1,6 +1,6 @@
 """Write 500 made-up runs of full length, to time mbrl-report on.
 
-python experiments/synthetic_sweep.py /tmp/sweep && time mbrl-report runs=/tmp/sweep
+python experiments/synthetic_sweep.py runs/synthetic && time mbrl-report runs=runs/synthetic
 """
 
 import json

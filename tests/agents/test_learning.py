@@ -46,7 +46,8 @@ def train(overrides):
 def test_learns_an_awkward_task(algorithm, settings, trait):
     task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=900"
     _, summary = train(f"algorithm={algorithm} {task} {settings}")
-    assert summary["eval/return"] / awkward_tasks.TRAITS[trait].get("reward_scale", 1) > 12.5
+    # Standing still earns 3.75. Seeds, and so processors, range from 12 to 14.3.
+    assert summary["eval/return"] / awkward_tasks.TRAITS[trait].get("reward_scale", 1) > 11
 
 
 def test_a_time_limit_is_stored_as_no_termination_with_the_true_last_state():
