@@ -7,6 +7,7 @@ import sys
 import termios
 import time
 import types
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -138,8 +139,12 @@ def test_a_log_file_gets_lines_and_a_terminal_a_bar(capsys, monkeypatch):
         patch.setattr(sys, "stderr", stream)
         termios.tcsetwinsize(terminal, (24, 120))
         trainers[1].run()
-        stream.flush()
-        assert re.search(r"40/40 \[.*return -\d", os.read(screen, 4096).decode())
+    # One read may come before the last write has crossed. A closed terminal ends in an error.
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    assert re.search(r"40/40 \[.*return -\d", shown.decode())
     os.close(screen)
 
 
