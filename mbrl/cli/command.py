@@ -4,7 +4,8 @@ import os
 import sys
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -59,6 +60,20 @@ def _run_job(job: Callable[[Config], None], config: DictConfig) -> None:
     sys.path += [folder for folder in folders if folder not in sys.path]
     resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     job(resolved)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Restored afterwards, since a process may go on to another job."""
+    # Imported late: --help, config errors and finished runs need no torch.
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def in_sweep() -> bool:

@@ -12,7 +12,7 @@ from typing import Any, get_type_hints
 
 from mbrl.cli import checks
 from mbrl.cli.checks import Rule, for_keys, list_of, one_of, optional, whole
-from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command
+from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command, torch_threads
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder
 
@@ -75,11 +75,7 @@ def control(config: Config) -> None:
         if not is_new and (summary := stack.enter_context(folder).summary):
             return _print_summary("Already finished", folder, summary)
 
-        # Imported late: --help, config errors and finished runs need no torch.
-        import torch
-
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config["threads"])
+        stack.enter_context(torch_threads(config["threads"]))
         solve = _solver(config)
         journal = _Journal(folder, stack, is_new, started)
         began = time.monotonic()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mbrl.cli.checks import FLAG, SEED, TRAINING_RULES, check, whole
-from mbrl.cli.command import Config, run_command
+from mbrl.cli.command import Config, run_command, torch_threads
 from mbrl.cli.results import open_trained_run, quote_text_arguments, require_extra
 from mbrl.errors import InputError
 
@@ -55,14 +55,11 @@ def evaluate(config: Config) -> dict[str, Any]:
         allow_rendering_without_screen()
 
     # Imported late: --help and mistakes need no torch.
-    import torch
-
     from mbrl.cli.build import build_task
     from mbrl.training.evaluation import run_episodes, summarize
 
     with ExitStack() as stack:
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config["threads"])
+        stack.enter_context(torch_threads(config["threads"]))
         task = build_task(trained["env"])
         stack.callback(task.env.close)
         agent = _load_agent(folder, trained, task, config)

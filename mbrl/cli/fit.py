@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mbrl.cli import checks
-from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command
+from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command, torch_threads
 from mbrl.cli.results import quote_text_arguments, require_extra, warn
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder
@@ -62,15 +62,12 @@ def fit(config: Config) -> None:
             return _print_summary("Already fitted", path, summary)
 
         # Imported late: --help and mistakes in the data need no torch.
-        import torch
-
         from mbrl.analysis.identification import write_fit_report
         from mbrl.identify.assessment import summarize_fit
         from mbrl.identify.fitting import fit_plant
         from mbrl.identify.storage import save_fit
 
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config["threads"])
+        stack.enter_context(torch_threads(config["threads"]))
         result = fit_plant(log, **{key: config[key] for key in _FIT_KEYS})
         summary = summarize_fit(result, log, config["horizon"])
         if is_new:

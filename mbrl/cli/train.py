@@ -7,7 +7,14 @@ from typing import Any
 
 from mbrl.cli.added_keys import implied_values
 from mbrl.cli.checks import TRAINING_RULES, check
-from mbrl.cli.command import Config, choose_run_dir, clock_start, in_sweep, run_command
+from mbrl.cli.command import (
+    Config,
+    choose_run_dir,
+    clock_start,
+    in_sweep,
+    run_command,
+    torch_threads,
+)
 from mbrl.training.interrupts import deferred_signals
 from mbrl.training.run_folder import RunFolder
 
@@ -32,13 +39,10 @@ def train(config: Config) -> None:
             return _print_summary("Already finished", folder, summary)
 
         # Imported late: --help, config errors and finished runs need no torch.
-        import torch
-
         from mbrl.cli.build import bind, build_agent, build_task
         from mbrl.training.loop import Trainer
 
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(config["threads"])
+        stack.enter_context(torch_threads(config["threads"]))
         task = build_task(config["env"])
         stack.callback(task.env.close)
         eval_task = build_task(config["env"])
