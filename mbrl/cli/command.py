@@ -18,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 import mbrl
 from mbrl.cli.folder_names import job_folder, overrides_by_key, safe_name
 from mbrl.cli.messages import known_cause
+from mbrl.cli.quick_help import help_text
 from mbrl.cli.sweeps import concluding_sweep, run_sweep_job
 
 Config = dict[str, Any]
@@ -27,6 +28,8 @@ _clock_starts = [mbrl.IMPORTED_AT]
 
 def run_command(config_name: str, job: Callable[[Config], None]) -> None:
     """Run `job` on the resolved config, once or for each job of a sweep."""
+    if sys.argv[1:] in (["--help"], ["-h"]):
+        return print(help_text(config_name))
     show_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
 
     def report(error: Exception) -> NoReturn:

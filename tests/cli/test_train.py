@@ -113,6 +113,14 @@ def test_help_and_a_finished_run_need_no_torch(tmp_path):
         assert text in result.stdout and not re.search(r"\| +torch$", result.stderr, re.MULTILINE)
 
 
+def test_a_plain_help_has_all_of_hydras_but_for_the_groups_of_other_commands():
+    plain, full = (
+        set(subprocess.check_output([sys.executable, "-m", "mbrl", *more, "--help"]).splitlines())
+        for more in ([], ["seed=0"])
+    )
+    assert {line.split(b":")[0] for line in full - plain} == {b"method", b"problem"}
+
+
 def test_wall_time_adds_up_over_resumes_without_the_pause(tmp_path):
     config = config_of(" ".join(TINY)) | {"run_dir": "a"}
     train(config | {"run_dir": "warm"})
