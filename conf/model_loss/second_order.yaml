@@ -1,3 +1,3 @@
 name: second_order
 _target_: mbrl.losses.second_order
-form: bound  # or taylor
+form: bound  # or taylor, or norm

@@ -1,3 +1,3 @@
 name: vagram
 _target_: mbrl.losses.vagram
-form: bound  # or taylor
+form: bound  # or taylor, or norm

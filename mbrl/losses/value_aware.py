@@ -30,6 +30,11 @@ def second_order(
 
 
 def _combine(terms: Tensor, form: str) -> Tensor:
-    """`taylor` is (Σt)², in which terms can cancel; `bound` is Σt², in which they cannot."""
-    require_choice("form", form, ("bound", "taylor"))
+    """`taylor` is (Σt)², in which terms can cancel; `bound` is Σt², in which they cannot.
+
+    `norm` is the root of that, so that a few unpredictable samples do not rule the fit.
+    """
+    require_choice("form", form, ("bound", "taylor", "norm"))
+    if form == "norm":
+        return terms.norm(dim=-1)
     return terms.sum(-1).square() if form == "taylor" else terms.square().sum(-1)

@@ -17,6 +17,8 @@ KNOWN = [
     (partial(vagram, form="bound"), 4.81, (15, -25.6)),
     (partial(second_order, form="taylor"), 0.0001, (0.108, 0.15)),
     (partial(second_order, form="bound"), 4.8361, (17.47, -22.317)),
+    (partial(vagram, form="norm"), 2.193171, (3.419706, -5.836298)),
+    (partial(second_order, form="norm"), 2.199113, (3.972055, -5.074090)),
 ]
 LOSSES = [mle, mse, *(loss for loss, _, _ in KNOWN)]
 
@@ -65,7 +67,7 @@ def test_second_order_uses_the_true_hessian():
     torch.testing.assert_close(second_order(predict(true + error), true, wavy), expected)
 
 
-@pytest.mark.parametrize("form", ["bound", "taylor"])
+@pytest.mark.parametrize("form", ["bound", "taylor", "norm"])
 def test_second_order_is_vagram_for_a_linear_value(form):
     weights, true, prediction = torch.randn(3), torch.randn(4, 3), predict(torch.randn(2, 4, 3))
     first, second = (
