@@ -8,6 +8,7 @@ model:
   noise: none  # model_loss=mle makes it learned
   target: difference
   decorrelate: false
+  linear: false
 
 fitter:
   learning_rate: 1e-3

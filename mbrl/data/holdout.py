@@ -40,5 +40,16 @@ class Holdout(nn.Module):
 def draw_training_slots(size: int, held_out: Tensor, *shape: int) -> Tensor:
     """Uniform draws below `size` that avoid the sorted `held_out`, at a cost free of `size`."""
     ranks = torch.randint(size - len(held_out), shape, device=held_out.device)
+    return _slots_of(ranks, held_out)
+
+
+def spread_training_slots(size: int, held_out: Tensor, most: int) -> Tensor:
+    """All slots below `size` but the sorted `held_out`, or `most` of them, evenly spread."""
+    free = size - len(held_out)
+    count = min(free, most)
+    return _slots_of(torch.arange(count, device=held_out.device) * free // count, held_out)
+
+
+def _slots_of(ranks: Tensor, held_out: Tensor) -> Tensor:
     free_before = held_out - torch.arange(len(held_out), device=held_out.device)
     return ranks + torch.searchsorted(free_before, ranks, right=True)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mbrl.data import Transitions
+from mbrl.dynamics.linear import LinearPart
 from mbrl.errors import InputError, require_choice
 from mbrl.losses import Prediction
 from mbrl.nn import Decorrelator, Normalizer, Runtime, StackedMLP
@@ -35,7 +36,8 @@ class Ensemble(nn.Module):
 
     `noise` is what sampling adds: `learned` has a deviation that depends on the input, `residual`
     one for each member and dimension, taken from the training errors, and `none` is deterministic.
-    Reward and termination are learned unless a rule is given.
+    Reward and termination are learned unless a rule is given. With `linear` the nets correct a
+    least-squares model.
     """
 
     elites: Tensor
@@ -57,6 +59,7 @@ class Ensemble(nn.Module):
         termination_rule: TerminationRule | None = None,
         reward_rule: RewardRule | None = None,
         decorrelate: bool = False,
+        linear: bool = False,
     ) -> None:
         super().__init__()
         require_choice("noise", noise, ("learned", "residual", "none"))
@@ -74,6 +77,7 @@ class Ensemble(nn.Module):
             "noise": noise,
             "target": target,
             "decorrelate": decorrelate,
+            "linear": linear,
         }
         self.state_size, self.action_size, self.members = state_size, action_size, members
         self.noise, self.predicts_difference = noise, target == "difference"
@@ -83,6 +87,7 @@ class Ensemble(nn.Module):
         outputs = (state_size + 1) * (2 if noise == "learned" else 1) + 1
         sizes = [state_size + action_size, *hidden, outputs]
         self.net = StackedMLP(sizes, members, activation, runtime.dtype, layer_norm)
+        self.linear = LinearPart(state_size + action_size, state_size + 1) if linear else None
         self.register_buffer("elites", torch.arange(elites))
         self.register_buffer("residual_variance", torch.ones(members, 1, state_size + 1))
         self.register_buffer("has_terminated", torch.tensor(False))
@@ -93,6 +98,12 @@ class Ensemble(nn.Module):
         self.inputs.update(torch.cat([new.state, new.action], -1))
         self.targets.update(self.raw_targets(new))
         self.has_terminated |= new.terminated.any()
+
+    def solve_linear_part(self, data: Transitions) -> None:
+        """Refit it to training data (count, ...)."""
+        assert self.linear is not None
+        inputs = self.inputs.standardize(torch.cat([data.state, data.action], -1))
+        self.linear.solve(inputs, self.targets.standardize(self.raw_targets(data)))
 
     def raw_targets(self, batch: Transitions) -> Tensor:
         """(..., state_size + 1), before normalisation."""
@@ -110,16 +121,20 @@ class Ensemble(nn.Module):
 
         Picking `members` by index also freezes them.
         """
-        features = self.inputs(torch.cat([state, action.to(state.dtype)], -1))
+        inputs = torch.cat([state, action.to(state.dtype)], -1)
+        features = self.inputs(inputs)
         raw = self.net(features, members=members, frozen=members is not None, dropout=dropout)
         size = self.state_size + 1
+        mean = raw[..., :size]
+        if self.linear is not None:
+            mean = self.linear(self.inputs.standardize(inputs), mean)
         if self.noise == "learned":
             log_std = _MAX_LOG_STD - F.softplus(_MAX_LOG_STD - raw[..., size:-1])
             log_std = _MIN_LOG_STD + F.softplus(log_std - _MIN_LOG_STD)
         else:
             log_std = (0.5 * self.residual_variance.log()).clamp(min=_MIN_LOG_STD)
             log_std = log_std if members is None else log_std[members]
-        return Outputs(raw[..., :size], log_std, raw[..., -1] + _TERMINATION_PRIOR)
+        return Outputs(mean, log_std, raw[..., -1] + _TERMINATION_PRIOR)
 
     def decode(self, state: Tensor, normalized: Tensor) -> tuple[Tensor, Tensor]:
         """Normalised targets (..., state_size + 1) -> next state and reward in their own units."""

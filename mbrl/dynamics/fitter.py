@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mbrl.data import Holdout, ReplayBuffer, Transitions
-from mbrl.data.holdout import draw_training_slots
+from mbrl.data.holdout import draw_training_slots, spread_training_slots
 from mbrl.dynamics.ensemble import Ensemble
 from mbrl.dynamics.objective import Objective
 from mbrl.dynamics.scores import check_termination_rule, model_errors
@@ -19,6 +19,7 @@ from mbrl.value import Value
 # An epoch counts as progress if it cuts the loss by this share, or this many nats per dimension.
 _PROGRESS = 0.01
 _RESIDUAL_RATE = 0.01
+_LINEAR_ROWS = 20_000
 # Random weights and masks are looked up in tables this long: drawing them anew costs more than
 # the products they multiply.
 _TABLE = 1021
@@ -89,6 +90,9 @@ class Fitter(nn.Module):
         held_out = held_out.to(rows.device)
         chosen = torch.randperm(len(held_out), device=rows.device)[: self.validation_size]
         validation = rows[held_out[chosen]]
+        if self.model.linear is not None:
+            slots = spread_training_slots(len(rows), held_out, _LINEAR_ROWS)
+            self.model.solve_linear_part(self._unpack(rows[slots]))
         sample = rows[draw_training_slots(len(rows), held_out, 4 * self.batch_size)]
         self.objective.calibrate(self._unpack(sample).next_state)
         epochs = self.max_epochs * (1 if self.optimizer.count else self.first_fit_factor)

@@ -67,6 +67,7 @@ class Objective(nn.Module):
     def model(self) -> Ensemble:
         return self._parts[0]
 
+    @torch.enable_grad()
     def _try_loss(self) -> bool:
         """Call the loss once, so that it fails early. Returns whether it uses the noise."""
         members, batch = self.model.members, self.model.members + 1

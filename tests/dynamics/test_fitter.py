@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from small_parts import GivenValue, eager, filled_buffer, linear_system, small_model
@@ -34,6 +35,44 @@ def test_sampled_noise_is_the_true_noise(noise, loss):
     test = linear_system(4000)
     spread = (model.step(test.state, test.action).next_state - test.next_state).std(0)
     assert spread.tolist() == pytest.approx([0.05, 0.05], rel=0.2)
+
+
+def test_the_linear_part_is_least_squares_on_the_training_rows_alone():
+    model, data = small_model(linear=True), linear_system(500, noise=0.05, offset=1e6)
+    fitter, _ = fit(model, mle, data, max_epochs=1)
+    for last_layer in (model.net.weights[-1], model.net.biases[-1]):
+        last_layer.detach().zero_()
+    kept = np.setdiff1d(range(500), fitter.holdout.slots)
+    features = np.c_[data.state - 1e6, data.action, np.ones(500)]
+    changes = (data.next_state - data.state).numpy()
+    solution = np.linalg.lstsq(features[kept], changes[kept], rcond=None)[0]
+    predicted, _ = model.decode(data.state, model(data.state, data.action).mean[0])
+    assert (predicted - data.state).detach().numpy() == pytest.approx(features @ solution, abs=1e-6)
+
+
+def test_with_a_linear_part_copies_are_exact_and_the_nets_learn_the_rest():
+    def curved(count):
+        data = linear_system(count)
+        after = torch.cat([data.state[:, 1:], data.state[:, 1:] + data.action.square()], 1)
+        return data._replace(next_state=after)
+
+    model, test = small_model(linear=True, noise="none"), curved(200)
+    fit(model, mse, curved(1000))
+    copy, rest = (model.step(test.state, test.action).next_state - test.next_state).abs().mean(0)
+    assert copy < 1e-6 and rest < 0.04  # The best line leaves 0.26.
+
+
+def test_a_linear_part_bears_repeated_and_constant_channels():
+    data = linear_system(300)
+    state, after = (values[:, :1].repeat(1, 2) for values in (data.state, 0.9 * data.state))
+    data = data._replace(state=state, next_state=after, action=0 * data.action)
+    _, scores = fit(small_model(linear=True), mle, data, max_epochs=1)
+    assert scores["model/mae"] < 1e-6
+
+
+def test_a_fitter_can_be_built_where_gradients_are_off():
+    with torch.no_grad():
+        assert Fitter(small_model(), mle, eager()).objective.fits_noise
 
 
 def test_a_task_that_never_ended_never_ends_in_the_model():
