@@ -1,5 +1,6 @@
 """What every command shares: Hydra, short error messages, and the choice of a run's folder."""
 
+import gc
 import os
 import sys
 import time
@@ -30,6 +31,8 @@ def run_command(config_name: str, job: Callable[[Config], None]) -> None:
     """Run `job` on the resolved config, once or for each job of a sweep."""
     if sys.argv[1:] in (["--help"], ["-h"]):
         return print(help_text(config_name))
+    # Importing and compiling make a million lasting objects, which the default rescans many times.
+    gc.set_threshold(20_000)
     show_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
 
     def report(error: Exception) -> NoReturn:

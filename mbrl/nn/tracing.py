@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, fx
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.experimental import proxy_tensor
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -30,10 +31,12 @@ def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
         structures.append(structure)
         return leaves
 
+    # A fake tensor for each node takes most of a trace's time, and Inductor makes its own.
+    no_fakes = patch.object(proxy_tensor, "extract_val", lambda *_, **__: None)
     try:
-        with _writes_undone():
+        with _writes_undone(), no_fakes:
             # Clones, since one tensor passed twice would be traced as one input.
-            module = make_fx(flat)(*(argument.clone() for argument in arguments))
+            module = proxy_tensor.make_fx(flat)(*(argument.clone() for argument in arguments))
     except RuntimeError as error:
         if "value out of a tracing tensor" not in str(error):
             raise
