@@ -68,7 +68,11 @@ class Distractors(gym.Wrapper, gym.utils.RecordConstructorArgs):
 
     def step(self, action: np.ndarray) -> Any:
         raw, *rest = self.env.step(action)
+        return np.append(self.flatten(raw), self.advance()), *rest
+
+    def advance(self) -> np.ndarray:
+        """Step the distractors alone. Returns their new values."""
         self.values = self.linear @ self.values + 0.1 * np.sin(self.frequencies @ self.values)
         if np.abs(self.values).max() > _DISTRACTOR_LIMIT:
             self.values = self.random.normal(size=len(self.values))
-        return np.append(self.flatten(raw), self.values), *rest
+        return self.values

@@ -1,0 +1,114 @@
+"""The comparison of Zhang et al., with a tuned PID on the plants.
+
+    python experiments/paper.py                           # every run that results/paper.csv lacks
+    python experiments/paper.py moisture mbpo,sac 11,12   # some: a task, algorithms and seeds
+    python experiments/paper.py none                      # only print the tables and draw
+
+Runs go under runs/paper, where `mbrl-report` finds them.
+"""
+
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+import studies
+from matplotlib.figure import Figure
+
+from mbrl.analysis.runs import Run
+
+LEARNERS = ("sac", "mbpo", "vagram", "second_order")
+PETS_SEEDS = studies.SEEDS[:3]
+
+
+class Task(NamedTuple):
+    """PETS plans at every step, so it gets `pets_steps` and fewer seeds."""
+
+    overrides: str
+    steps: int
+    pets_steps: int
+    algorithms: tuple[str, ...] = ("pets", *LEARNERS)
+    metric: str = "return"
+
+
+PLANT = "eval_every=2000 eval_episodes=20"
+FERMENTER = f"env=penicillin env.history=2 {PLANT}"
+ON_PLANTS = ("pid", "pets", *LEARNERS)
+TASKS = {
+    "cartpole": Task("env=cartpole", 1500, 750),
+    "inverted_pendulum": Task("env=inverted_pendulum", 1500, 750),
+    "hopper": Task("env=hopper", 40_000, 5000),
+    "moisture": Task(f"env=moisture env.history=8 {PLANT}", 10_000, 1000, ON_PLANTS, "mae"),
+    "penicillin": Task(f"{FERMENTER} env.reward=tracking", 10_000, 1000, ON_PLANTS, "mae"),
+    "penicillin_banded": Task(FERMENTER, 10_000, 0, ("pid", "second_order")),
+}
+CONTROL = ("return", "mae", "rmse", "overshoot", "settling_time", "movement")
+MODEL = ("mse", "mae", "mape", "rmse", "value_error", "second_order_share")
+KEYS = ["env", "algorithm", "seed"]
+
+
+def planned() -> Iterator[tuple[str, str, int]]:
+    for env, task in TASKS.items():
+        for algorithm in task.algorithms:
+            for seed in PETS_SEEDS if algorithm == "pets" else studies.SEEDS:
+                yield env, algorithm, seed
+
+
+def trained(env: str, algorithm: str, seed: int) -> Run:
+    task = TASKS[env]
+    budget = f"steps={task.pets_steps} eval_episodes=2" if algorithm == "pets" else ""
+    chosen = f"algorithm={algorithm} seed={seed} steps={task.steps}"
+    return studies.trained(f"paper/{env}/{algorithm}-{seed}", task.overrides, chosen, budget)
+
+
+def record(labels: studies.Row, run: Run) -> None:
+    curve = run.curve(f"eval/{TASKS[str(labels['env'])].metric}")
+    points = zip(curve.steps, curve.values, strict=True)
+    rows = [labels | {"env_step": int(step), "score": score} for step, score in points]
+    studies.store("paper-curves", rows, [*KEYS, "env_step"])
+    final = {"steps": run.last_step, "mean_return": run.curve("eval/return").values.mean()}
+    final |= {name: run.last(f"eval/{name}") for name in CONTROL}
+    final |= {f"model_{name}": run.last(f"model/{name}") for name in MODEL}
+    studies.store("paper", [labels | final], KEYS)
+
+
+def summary(runs: pd.DataFrame, task: Task) -> Iterator[studies.Row]:
+    """Ratios pair the runs of one seed, whose evaluations meet the same disturbances."""
+    runs = runs.drop(columns="env").dropna(axis=1, how="all").set_index(KEYS[1:])
+    for algorithm in filter(runs.index.__contains__, task.algorithms):
+        own = runs.loc[algorithm]
+        row = {"algorithm": algorithm, "seeds": len(own), "steps": own.steps.max()}
+        row |= {name: studies.interval(own[name]) for name in own if name != "steps"}
+        if "pid" in runs.index and algorithm not in ("pid", "pets"):
+            row["over the PID's"] = studies.interval(own[task.metric] / runs[task.metric]["pid"])
+        yield row
+
+
+def draw(curves: pd.DataFrame) -> None:
+    """Means over seeds, and the range from the worst seed to the best."""
+    tasks = [env for env in TASKS if env in set(curves.env) and "pets" in TASKS[env].algorithms]
+    figure = Figure(figsize=(3.2 * len(tasks), 3.2), layout="constrained")
+    lines = {}
+    for axes, env in zip(figure.subplots(1, len(tasks), squeeze=False)[0], tasks, strict=True):
+        for algorithm, points in curves[curves.env == env].groupby("algorithm"):
+            scores, color = points.groupby("env_step").score, f"C{ON_PLANTS.index(algorithm)}"
+            (lines[algorithm],) = axes.plot(scores.mean(), ".-", color=color)
+            steps = scores.mean().index
+            axes.fill_between(steps, scores.min(), scores.max(), color=color, alpha=0.15, lw=0)
+        axes.set(title=env, xlabel="real steps", ylabel=TASKS[env].metric, xlim=(0, None))
+        if TASKS[env].metric == "mae":
+            axes.set_ylim(0, 3 * curves[curves.env == env].score.min())
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines))
+    figure.savefig(studies.FIGURES / "paper.png", dpi=110)
+
+
+def main(*only: str) -> None:
+    for run in studies.missing("paper", KEYS, planned(), only):
+        record(dict(zip(KEYS, run, strict=True)), trained(*run))
+    for env, runs in studies.stored("paper").groupby("env"):
+        print(f"\n{env}\n\n{studies.markdown(summary(runs, TASKS[env]))}")
+    draw(studies.stored("paper-curves"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

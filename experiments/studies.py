@@ -1,0 +1,79 @@
+"""What the studies share: their sweeps, their tables of results, and intervals over seeds."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock
+from scipy import stats
+
+from mbrl.analysis.runs import Run, read_run
+
+ROOT = Path(__file__).resolve().parents[1]
+RUNS, FIGURES = ROOT / "runs", ROOT / "docs" / "figures"
+# Settings are chosen on seeds below these.
+SEEDS = range(11, 16)
+Row, Labels = dict[str, object], tuple[Any, ...]
+
+
+def trained(name: str, *overrides: str) -> Run:
+    """The finished run under runs/`name`. It goes on from where it stopped."""
+    folder = f"runs/{name.replace(':', '-')}"
+    arguments = [*" ".join(overrides).split(), f"run_dir={folder}"]
+    # Some tasks are the tests' own.
+    path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
+    command = [sys.executable, "-P", "-m", "mbrl", *arguments]
+    subprocess.run(command, check=True, cwd=ROOT, env=os.environ | {"PYTHONPATH": path})
+    return read_run(ROOT / folder, name)
+
+
+def missing(
+    name: str, keys: Sequence[str], planned: Iterable[Labels], only: Sequence[str]
+) -> Iterator[Labels]:
+    """What the table lacks. `only` has a list such as `11,12` for each of the first few keys."""
+    for labels in planned:
+        chosen = zip(labels, only, strict=False)
+        if all(str(label) in some.split(",") for label, some in chosen):
+            done = stored(name).reindex(columns=keys).itertuples(index=False)
+            if labels not in done:
+                yield labels
+
+
+def stored(name: str) -> pd.DataFrame:
+    """experiments/results/`name`.csv, or an empty table."""
+    return pd.read_csv(_path(name)) if _path(name).exists() else pd.DataFrame()
+
+
+def store(name: str, rows: Iterable[Row], keys: Sequence[str]) -> pd.DataFrame:
+    """Add rows, in place of those with the same `keys`. Other machines' results stay."""
+    with FileLock(RUNS / f"{name}.lock"):
+        table = pd.concat([stored(name), pd.DataFrame(rows)])
+        table = table.drop_duplicates(list(keys), keep="last").sort_values(list(keys))
+        table.to_csv(_path(name), index=False, float_format="%.5g", lineterminator="\n")
+    return stored(name)
+
+
+def _path(name: str) -> Path:
+    return ROOT / "experiments" / "results" / f"{name}.csv"
+
+
+def interval(values: pd.Series, digits: int = 3) -> str:
+    """The mean and its 95 % t interval, to so many significant digits of the mean."""
+    values = values.dropna()
+    if values.empty:
+        return ""
+    mean = values.mean()
+    places = max(0, digits - 1 - int(f"{mean:e}".partition("e")[2]))
+    if len(values) == 1:
+        return f"{mean:.{places}f}"
+    return f"{mean:.{places}f} ± {stats.t.ppf(0.975, len(values) - 1) * values.sem():.{places}f}"
+
+
+def markdown(rows: Iterable[Row]) -> str:
+    table = pd.DataFrame(rows).fillna("")
+    lines = [table.columns, ["---"] * table.shape[1], *table.itertuples(index=False)]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
