@@ -6,8 +6,8 @@ import matplotlib
 import numpy as np
 from tables import ROOT, SEEDS
 
-from mbrl.analysis.control_plots import curve, log_axes
-from mbrl.analysis.figures import STYLE, Panels
+from mbrl.analysis.control_plots import curve
+from mbrl.analysis.figures import STYLE, Panels, log_axes
 from mbrl.control import StochasticLQ, lq_exact, lq_iteration, lq_q_learning
 from mbrl.control.lq import stochastic_approximation
 

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mbrl.analysis.figures import COLORS, STYLE, Panels
+from mbrl.analysis.figures import COLORS, STYLE, Panels, log_axes
 from mbrl.control.lq import LQSolution
 from mbrl.control.pitch import EXPERIMENTS, Flights
 from mbrl.control.regulator import RegulatorSolution
@@ -32,18 +32,6 @@ def curve(axes: Axes, rows: Rows, metric: str, **style: object) -> None:
     points = [(row["env_step"], row[metric]) for row in rows if metric in row]
     axes.plot(*np.reshape(points, (-1, 2)).T, **style)  # type: ignore[arg-type]
     axes.set_xlabel("iteration")
-
-
-def log_axes(axes: Axes, x: bool = True, y: bool = True) -> None:
-    # Plain labels: the shared style does not parse the default ones, which are mathtext.
-    for wanted, axis, set_scale in (
-        (x, axes.xaxis, axes.set_xscale),
-        (y, axes.yaxis, axes.set_yscale),
-    ):
-        if wanted and axis.get_data_interval()[1] > 0:
-            set_scale("log")
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
 
 
 @singledispatch

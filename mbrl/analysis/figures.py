@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.colors import TABLEAU_COLORS
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 # For `matplotlib.rc_context`, around both drawing and saving.
 STYLE: dict[Any, Any] = {
@@ -101,10 +101,20 @@ def count_ticks(axis: Axis) -> None:
     axis.set_major_formatter(EngFormatter(sep=""))
 
 
+def log_axes(axes: Axes, x: bool = True, y: bool = True) -> None:
+    # Plain labels: the shared style does not parse the default ones, which are mathtext.
+    for wanted, axis, set_scale in (
+        (x, axes.xaxis, axes.set_xscale),
+        (y, axes.yaxis, axes.set_yscale),
+    ):
+        if wanted and axis.get_data_interval()[1] > 0:
+            set_scale("log")
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter("")
+
+
 def log_scale_if_wide(axes: Axes) -> None:
     """For errors, whose small values matter, once their lines are drawn."""
     values = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines] or [np.zeros(1)])
     if values.min() > 0 and values.max() > 100 * values.min():
-        axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_locator(NullLocator())
+        log_axes(axes, x=False)

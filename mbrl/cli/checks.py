@@ -75,7 +75,8 @@ TRAINING_RULES: dict[str, Rule] = {
     ),
     **for_keys("discount holdout_share plan_momentum noise_correlation", BELOW_ONE),
     **for_keys(
-        "compile standardize bootstrap critic_layer_norm incremental derivative decorrelate", FLAG
+        "compile standardize bootstrap critic_layer_norm incremental derivative decorrelate linear",
+        FLAG,
     ),
     **for_keys("history distractors", whole(0, 1000)),
     **for_keys("weight_decay noise_exponent", NOT_NEGATIVE),
@@ -98,7 +99,7 @@ TRAINING_RULES: dict[str, Rule] = {
     "layer_norm": list_of(POSITIVE),
     "dropout": list_of(BELOW_ONE),
     "activation": one_of("relu", "silu", "tanh"),
-    "form": one_of("bound", "taylor"),
+    "form": one_of("bound", "taylor", "norm"),
     "noise": one_of("learned", "residual", "none"),
     "target": one_of("difference", "state"),
     "precision": one_of("auto", "fp32", "bf16"),

@@ -13,6 +13,7 @@ from typing import Any, get_type_hints
 from mbrl.cli import checks
 from mbrl.cli.checks import Rule, for_keys, list_of, one_of, optional, whole
 from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command, torch_threads
+from mbrl.cli.late_folder import LateFolder
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder
 
@@ -71,13 +72,13 @@ def control(config: Config) -> None:
     path = choose_run_dir(config, label)
     folder = RunFolder(path, config | {"run_dir": str(path)}, may_change=("run_dir",))
     with ExitStack() as stack:
-        is_new = not path.exists()
-        if not is_new and (summary := stack.enter_context(folder).summary):
+        late = LateFolder(folder, stack)
+        if summary := late.earlier_summary:
             return _print_summary("Already finished", folder, summary)
 
         stack.enter_context(torch_threads(config["threads"]))
         solve = _solver(config)
-        journal = _Journal(folder, stack, is_new, started)
+        journal = _Journal(late, started)
         began = time.monotonic()
         result = solve(report=journal)
         seconds = time.monotonic() - began - journal.own_seconds
@@ -101,22 +102,23 @@ def control(config: Config) -> None:
 class _Journal:
     """Writes a method's reports as rows. The first opens the folder, so a mistake leaves none."""
 
-    def __init__(self, folder: RunFolder, stack: ExitStack, is_new: bool, started: float) -> None:
+    def __init__(self, late: LateFolder, started: float) -> None:
         from mbrl.cli.build import bind
 
-        self.folder, self.stack, self.is_new, self.started = folder, stack, is_new, started
-        self.loggers = [bind(node)(folder)] if (node := folder.config.get("logger")) else []
+        self.late, self.folder, self.started = late, late.folder, started
+        self.loggers = (
+            [bind(node)(self.folder)] if (node := self.folder.config.get("logger")) else []
+        )
         self.rows: list[dict[str, float]] = []
         self.own_seconds = 0.0
 
     def __call__(self, iteration: int, metrics: dict[str, float]) -> None:
         now = time.monotonic()
         if not self.rows:
-            if self.is_new and self.stack.enter_context(self.folder).summary:
-                raise InputError(f"{self.folder.path} has just been filled by another process")
+            self.late.make()
             # Only an unfinished run gets here, and its seed will make the same rows again.
             self.folder.rewind()
-            self.loggers = [self.stack.enter_context(logger) for logger in self.loggers]
+            self.loggers = [self.late.stack.enter_context(logger) for logger in self.loggers]
         self.rows.append({"env_step": iteration, "wall_time": now - self.started, **metrics})
         for destination in (self.folder, *self.loggers):
             destination.log(self.rows[-1])

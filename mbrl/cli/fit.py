@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mbrl.cli import checks
 from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command, torch_threads
+from mbrl.cli.late_folder import LateFolder
 from mbrl.cli.results import quote_text_arguments, require_extra, warn
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder
@@ -56,9 +57,8 @@ def fit(config: Config) -> None:
     digest = hashlib.sha256(log.values.tobytes() + log.linked.tobytes()).hexdigest()[:16]
     folder = RunFolder(path, config | {"run_dir": str(path), "data_digest": digest})
     with ExitStack() as stack:
-        # A new folder is made only once there is a model, so that a mistake leaves none behind.
-        is_new = not path.exists()
-        if not is_new and (summary := stack.enter_context(folder).summary):
+        late = LateFolder(folder, stack)
+        if summary := late.earlier_summary:
             return _print_summary("Already fitted", path, summary)
 
         # Imported late: --help and mistakes in the data need no torch.
@@ -70,8 +70,7 @@ def fit(config: Config) -> None:
         stack.enter_context(torch_threads(config["threads"]))
         result = fit_plant(log, **{key: config[key] for key in _FIT_KEYS})
         summary = summarize_fit(result, log, config["horizon"])
-        if is_new:
-            stack.enter_context(folder)
+        late.make()
         save_fit(path, result.model, log)
         write_fit_report(path / REPORT, result, log, summary, config["horizon"])
         summary["wall_time"] = time.monotonic() - started

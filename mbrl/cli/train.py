@@ -15,6 +15,7 @@ from mbrl.cli.command import (
     run_command,
     torch_threads,
 )
+from mbrl.cli.late_folder import LateFolder
 from mbrl.training.interrupts import deferred_signals
 from mbrl.training.run_folder import RunFolder
 
@@ -32,10 +33,8 @@ def train(config: Config) -> None:
     path = choose_run_dir(config, label)
     folder = RunFolder(path, config | {"run_dir": str(path)}, implied=implied_values)
     with ExitStack() as stack:
-        # A new folder is made only once the agent is built, so that a mistake leaves none behind.
-        is_new = not path.exists()
-        summary = None if is_new else stack.enter_context(folder).summary
-        if summary and summary.get("env_step") == config["steps"]:
+        late = LateFolder(folder, stack)
+        if (summary := late.earlier_summary) and summary.get("env_step") == config["steps"]:
             return _print_summary("Already finished", folder, summary)
 
         # Imported late: --help, config errors and finished runs need no torch.
@@ -55,8 +54,7 @@ def train(config: Config) -> None:
         # The buffer is sized by `steps`.
         agent = build_agent(config | {"steps": config["steps"] + len(prefill)}, task)
         open_logger = bind(config["logger"]) if config.get("logger") else None
-        if is_new:
-            stack.enter_context(folder)
+        late.make()
         # From here to the end, so that a signal also lets the logger close.
         stack.enter_context(deferred_signals())
         trainer = Trainer(
