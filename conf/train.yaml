@@ -45,8 +45,14 @@ env:
   dyna:  # what mbpo, vagram and second_order use on this task
     updates_per_step: 10
     target_entropy: null  # minus the number of actions
+    rollouts_per_step: 400
+    real_share: 0.05
+    rollout_length: 1
     final_rollout_length: null  # no growth
     rollout_growth: [20000, 100000]
+  svg:  # the model of svg and second_order_svg on this task
+    hidden: [256, 256, 256]
+    max_epochs: 60
   pets:  # what pets uses on this task
     hidden: [200, 200, 200, 200]
     warmup_steps: 200

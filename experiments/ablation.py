@@ -1,4 +1,4 @@
-"""The loss and the sampler apart, in the loop: cart-pole with a small model and 15 distractors.
+"""The loss and the sampler apart, in the loop: a pendulum with a small model and 15 distractors.
 
 python experiments/ablation.py                 # every run that results/ablation.csv lacks
 python experiments/ablation.py mle,vagram 11   # some arms and seeds
@@ -12,9 +12,9 @@ import pandas as pd
 import studies
 
 TASK = (
-    "algorithm=mbpo env=cartpole env.distractors=15 steps=2500 eval_every=100 eval_episodes=5 "
-    "model.hidden=[32,32] learner.hidden=[64,64] value.hidden=[64,64] learner.learning_rate=1e-3 "
-    "algorithm.rollouts_per_step=100"
+    "algorithm=mbpo env=gym env.id=Pendulum-v1 env.distractors=15 steps=3000 eval_every=250 "
+    "eval_episodes=10 model.hidden=[16,16] model.members=4 model.elites=4 learner.hidden=[64,64] "
+    "learner.learning_rate=1e-3 value.hidden=[64,64] algorithm.rollouts_per_step=100"
 )
 FULL = "model_loss=second_order sampler=boltzmann"
 ARMS = {

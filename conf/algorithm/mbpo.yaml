@@ -11,11 +11,11 @@ algorithm:
   _target_: mbrl.agents.Dyna
   batch_size: 256
   refit_every: 250
-  rollouts_per_step: 400
-  rollout_length: 1
+  rollouts_per_step: ${env.dyna.rollouts_per_step}
+  rollout_length: ${env.dyna.rollout_length}
   final_rollout_length: ${env.dyna.final_rollout_length}
   rollout_growth: ${env.dyna.rollout_growth}
-  real_share: 0.05
+  real_share: ${env.dyna.real_share}
   ramp_steps: 0
 
 updates_per_step: ${env.dyna.updates_per_step}

@@ -22,12 +22,12 @@ algorithm:
 model:
   members: 4
   elites: 4
-  hidden: [256, 256, 256]
+  hidden: ${env.svg.hidden}
   layer_norm: [1.0, 0.1, 0.01]
   noise: residual
 fitter:
   epoch_batches: 50
-  max_epochs: 60
+  max_epochs: ${env.svg.max_epochs}
   patience: null
   holdout_share: 0.02
   bootstrap: true

@@ -12,8 +12,10 @@ env:
   set_point: 18.5
   tolerance: 0.3
   incremental: true
-  dyna: {target_entropy: 0}  # wide exploration: one move of the valve does little
+  dyna: {target_entropy: -0.5}  # wide exploration: one move of the valve does little
   termination_rule: mbrl.envs.rules.never
   reward_rule:
     _target_: mbrl.envs.moisture.reward_rule
     set_point: ${env.set_point}
+learner:
+  discount: 0.8

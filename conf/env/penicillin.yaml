@@ -17,5 +17,6 @@ env:
     _target_: mbrl.envs.penicillin.reward_rule
     kind: ${env.reward}
 learner:
+  discount: 0.8
   # A few trips at -1000 would drown the errors of 0.02 K. At this size a trip still never pays.
   penalty_limit: 30
