@@ -38,7 +38,7 @@ TASKS = {
     "cartpole": Task("env=cartpole", 1500, 750),
     "inverted_pendulum": Task("env=inverted_pendulum", 1500, 750),
     "hopper": Task("env=hopper", 40_000, 5000),
-    "moisture": Task(f"env=moisture env.history=8 {PLANT}", 10_000, 1000, ON_PLANTS, "mae"),
+    "moisture": Task(f"env=moisture {PLANT}", 10_000, 1000, ON_PLANTS, "mae"),
     "penicillin": Task(f"{FERMENTER} env.reward=tracking", 10_000, 1000, ON_PLANTS, "mae"),
     "penicillin_banded": Task(FERMENTER, 10_000, 0, ("pid", "second_order")),
 }

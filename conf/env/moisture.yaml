@@ -8,6 +8,7 @@ env:
   kwargs:
     set_point: ${env.set_point}
     observation: ${env.observation}
+  history: 8  # without older valve positions, a model cannot tell their effect from the drift
   controlled: 4
   set_point: 18.5
   tolerance: 0.3

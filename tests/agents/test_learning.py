@@ -89,3 +89,10 @@ def test_nothing_is_compiled_again_as_the_buffer_grows(monkeypatch, device):
     agent, _ = train(f"experiment=debug compile=true device={device}")
     assert len(built) == len(set(built)) == 6
     assert all(torch.isfinite(weight).all() for weight in agent.parameters())
+
+
+def test_the_plant_settings_soon_control_the_drum_through_its_dead_time():
+    shorter = "steps=1300 env.history=4 algorithm.rollouts_per_step=40 algorithm.batch_size=64"
+    _, summary = train(f"env=moisture compile=false eval_episodes=3 {shorter}")
+    # Doing nothing leaves 0.456.
+    assert summary["eval/mae"] < 0.3

@@ -28,16 +28,16 @@ def test_a_window_of_no_length_is_the_observation():
 
 
 def test_history_holds_earlier_observations_and_actions_in_the_tasks_units():
-    plain, task = observations(task_of("env=moisture")), task_of("env=moisture env.history=3")
+    plain, task = observations(task_of("env=moisture env.history=0")), task_of("env=moisture env.history=3")
     windows = observations(task)
     assert np.array_equal(windows[:, :9], plain) and np.array_equal(windows[3:, 29:38], plain[:-3])
     assert windows[1:, 18] == pytest.approx(0.2 * np.ravel(task.episode_actions))
 
 
 def test_distractors_leave_the_task_alone_and_repeat_across_instances():
-    first, second = (task_of("env=moisture env.distractors=5") for _ in range(2))
+    first, second = (task_of("env=moisture env.history=0 env.distractors=5") for _ in range(2))
     seen = observations(first)
-    assert np.array_equal(seen[:, :9], observations(task_of("env=moisture")))
+    assert np.array_equal(seen[:, :9], observations(task_of("env=moisture env.history=0")))
     assert np.array_equal(seen, observations(second))
     assert not np.array_equal(seen[:, 9:], observations(second, seed=4)[:, 9:])
     assert np.abs(seen[:, 9:]).max() <= 20 and seen[50:, 9:].std(0).min() > 0.5
