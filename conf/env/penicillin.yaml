@@ -18,5 +18,6 @@ env:
     kind: ${env.reward}
 learner:
   discount: 0.8
+  critic_layer_norm: false
   # A few trips at -1000 would drown the errors of 0.02 K. At this size a trip still never pays.
   penalty_limit: 30

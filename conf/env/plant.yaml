@@ -12,6 +12,7 @@ eval_episodes: 10
 learner:
   hidden: [64, 64]
   decorrelate: true
+  critic_layer_norm: true  # or they can diverge on rare windows, as when a valve meets its limit
   learning_rate: 1e-3
   discount: 0.9
   target_rate: 0.03

@@ -125,11 +125,14 @@ class Ensemble(nn.Module):
         features = self.inputs(inputs)
         raw = self.net(features, members=members, frozen=members is not None, dropout=dropout)
         size = self.state_size + 1
-        mean = raw[..., :size]
+        mean, log_std = raw[..., :size], raw[..., size:-1]
         if self.linear is not None:
             mean = self.linear(self.inputs.standardize(inputs), mean)
         if self.noise == "learned":
-            log_std = _MAX_LOG_STD - F.softplus(_MAX_LOG_STD - raw[..., size:-1])
+            if self.linear is not None:
+                # Or a young net would put noise on values that are known exactly.
+                log_std = log_std + self.linear.error_size.log().clamp(min=2 * _MIN_LOG_STD)
+            log_std = _MAX_LOG_STD - F.softplus(_MAX_LOG_STD - log_std)
             log_std = _MIN_LOG_STD + F.softplus(log_std - _MIN_LOG_STD)
         else:
             log_std = (0.5 * self.residual_variance.log()).clamp(min=_MIN_LOG_STD)

@@ -62,6 +62,15 @@ def test_with_a_linear_part_copies_are_exact_and_the_nets_learn_the_rest():
     assert copy < 1e-6 and rest < 0.04  # The best line leaves 0.26.
 
 
+def test_with_a_linear_part_the_noise_is_right_after_one_epoch():
+    data = linear_system(1000)
+    noise = torch.randn(1000, 2) * torch.tensor([0, 0.05])
+    model = small_model(linear=True, noise="learned")
+    fit(model, mle, data._replace(next_state=data.next_state + noise), max_epochs=1)
+    exact, noisy = (model.step(data.state, data.action).next_state - data.next_state).std(0)
+    assert exact < 1e-3 and noisy.item() == pytest.approx(0.05, rel=0.2)
+
+
 def test_a_linear_part_bears_repeated_and_constant_channels():
     data = linear_system(300)
     state, after = (values[:, :1].repeat(1, 2) for values in (data.state, 0.9 * data.state))
