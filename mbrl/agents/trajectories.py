@@ -31,8 +31,7 @@ class TrajectorySampler:
         self.model, self.elites = model, len(model.elites)
         self.copies = math.ceil(particles / self.elites)
         on_onednn = runtime.device.type == "cpu" and torch.backends.mkldnn.is_available()
-        # On AVX2 its kernels are slower than the compiled step.
-        self.packs = on_onednn and torch.cpu._is_avx512_supported() and not model.net.layer_norm
+        self.packs = on_onednn and not model.net.layer_norm
         self.compiled = runtime.compile(partial(_advance, model))
 
     def scorer(self, state: Tensor) -> Score:

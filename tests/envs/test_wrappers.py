@@ -28,7 +28,10 @@ def test_a_window_of_no_length_is_the_observation():
 
 
 def test_history_holds_earlier_observations_and_actions_in_the_tasks_units():
-    plain, task = observations(task_of("env=moisture env.history=0")), task_of("env=moisture env.history=3")
+    plain, task = (
+        observations(task_of("env=moisture env.history=0")),
+        task_of("env=moisture env.history=3"),
+    )
     windows = observations(task)
     assert np.array_equal(windows[:, :9], plain) and np.array_equal(windows[3:, 29:38], plain[:-3])
     assert windows[1:, 18] == pytest.approx(0.2 * np.ravel(task.episode_actions))
