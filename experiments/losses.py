@@ -127,9 +127,10 @@ def fit(fitter: Fitter, data: Transitions, value: TaskValue, warm: bool) -> stud
     test, rows = Transitions.unpack(shuffled[:TEST], model.state_size), shuffled[TEST:]
     training = Transitions.unpack(rows[VALIDATION:], model.state_size)
     model.observe(training)
-    plain = Fitter(model, losses.mse, Runtime(compile=False))
-    for _ in range(WARM_EPOCHS if warm else 0):
-        plain.train_epoch(rows, torch.arange(VALIDATION))
+    if warm:
+        plain = Fitter(model, losses.mse, Runtime(compile=False))
+        for _ in range(WARM_EPOCHS):
+            plain.train_epoch(rows, torch.arange(VALIDATION))
     fitter.objective.calibrate(training.next_state[:VALIDATION])
     least, history, durations = torch.inf, [], []
     for _ in range(EPOCHS // CHECK_EVERY):

@@ -48,13 +48,12 @@ def stored(name: str) -> pd.DataFrame:
     return pd.read_csv(_path(name)) if _path(name).exists() else pd.DataFrame()
 
 
-def store(name: str, rows: Iterable[Row], keys: Sequence[str]) -> pd.DataFrame:
+def store(name: str, rows: Iterable[Row], keys: Sequence[str]) -> None:
     """Add rows, in place of those with the same `keys`. Other machines' results stay."""
     with FileLock(RUNS / f"{name}.lock"):
         table = pd.concat([stored(name), pd.DataFrame(rows)])
         table = table.drop_duplicates(list(keys), keep="last").sort_values(list(keys))
         table.to_csv(_path(name), index=False, float_format="%.5g", lineterminator="\n")
-    return stored(name)
 
 
 def _path(name: str) -> Path:
