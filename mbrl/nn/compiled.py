@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from mbrl.nn.cpu_tuning import fast_products
+from mbrl.nn.cpu_tuning import fast_products, stays_on_mkl
 
 Program = Callable[..., Sequence[Tensor]]
 
@@ -27,8 +27,10 @@ _INDUCTOR = {
 _ON_CPU = {
     # One process per core.
     "compile_threads": 1,
-    # One call of the compiler for a graph, and not one for each of its kernels.
+    # Two calls of the compiler for a graph, and not one for each of its kernels.
     "cpp_wrapper": True,
+    # Apart, the kernels get a precompiled header, and the code that calls them less optimisation.
+    "cpp_wrapper_build_separate": True,
     # Trust the processor's flags instead of building a test program for each.
     "cpp.vec_isa_ok": True,
 }
@@ -66,14 +68,15 @@ class Compiled:
         # These take seconds to import, which eager runs need not pay.
         from torch._inductor import config, standalone_compile
 
-        from mbrl.nn.graph_passes import ComputeOnce
+        from mbrl.nn.graph_passes import Rewrites
         from mbrl.nn.tracing import trace
 
         # Inductor advises TF32, but float32 here means float32.
         warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")
         graph, state, structure = trace(self.function, inputs)
-        options = _INDUCTOR | (_ON_CPU if self.device.type == "cpu" else {})
-        with config.patch(options | {"post_grad_custom_pre_pass": ComputeOnce()}), torch.no_grad():
+        on_cpu = self.device.type == "cpu"
+        rewrites = {"post_grad_custom_pre_pass": Rewrites(on_cpu and stays_on_mkl())}
+        with config.patch(_INDUCTOR | (_ON_CPU if on_cpu else {}) | rewrites), torch.no_grad():
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )

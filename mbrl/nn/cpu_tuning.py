@@ -8,7 +8,7 @@ import torch
 
 
 def fast_products() -> AbstractContextManager[None]:
-    return _through_onednn() if _onednn_stays_exact() else nullcontext()
+    return nullcontext() if stays_on_mkl() else _through_onednn()
 
 
 @contextmanager
@@ -23,10 +23,10 @@ def _through_onednn() -> Iterator[None]:
 
 
 @cache
-def _onednn_stays_exact() -> bool:
-    """oneDNN takes up that permission only on matrix units, such as AMX. Check that it does not."""
+def stays_on_mkl() -> bool:
+    """oneDNN needs AVX-512 to gain, and must not take up that permission, as it does with AMX."""
     if torch.cpu._is_amx_tile_supported() or not torch.cpu._is_avx512_supported():
-        return False
+        return True
     values = torch.linspace(1, 2, 256 * 256).view(1, 256, 256)
     with _through_onednn():
-        return torch.equal(torch.bmm(values, torch.eye(256)[None]), values)
+        return not torch.equal(torch.bmm(values, torch.eye(256)[None]), values)
