@@ -95,20 +95,24 @@ class Ensemble(nn.Module):
 
     def observe(self, new: Transitions) -> None:
         """Take new data into the normalisers. This changes predictions, so a fit must follow."""
-        self.inputs.update(torch.cat([new.state, new.action], -1))
+        self.inputs.update(_joined(new.state, new.action))
         self.targets.update(self.raw_targets(new))
         self.has_terminated |= new.terminated.any()
 
     def solve_linear_part(self, data: Transitions) -> None:
         """Refit it to training data (count, ...)."""
         assert self.linear is not None
-        inputs = self.inputs.standardize(torch.cat([data.state, data.action], -1))
+        inputs = self.inputs.standardize(_joined(data.state, data.action))
         self.linear.solve(inputs, self.targets.standardize(self.raw_targets(data)))
 
     def raw_targets(self, batch: Transitions) -> Tensor:
         """(..., state_size + 1), before normalisation."""
         state = batch.next_state - batch.state if self.predicts_difference else batch.next_state
         return torch.cat([state, batch.reward[..., None]], -1)
+
+    def features(self, state: Tensor, action: Tensor) -> Tensor:
+        """What the nets read: (..., state_size + action_size)."""
+        return self.inputs(_joined(state, action))
 
     def forward(
         self,
@@ -121,13 +125,17 @@ class Ensemble(nn.Module):
 
         Picking `members` by index also freezes them.
         """
-        inputs = torch.cat([state, action.to(state.dtype)], -1)
-        features = self.inputs(inputs)
+        features = self.features(state, action)
         raw = self.net(features, members=members, frozen=members is not None, dropout=dropout)
+        return self._outputs(state, action, raw, members)
+
+    def _outputs(
+        self, state: Tensor, action: Tensor, raw: Tensor, members: Tensor | None
+    ) -> Outputs:
         size = self.state_size + 1
         mean, log_std = raw[..., :size], raw[..., size:-1]
         if self.linear is not None:
-            mean = self.linear(self.inputs.standardize(inputs), mean)
+            mean = self.linear(self.inputs.standardize(_joined(state, action)), mean)
         if self.noise == "learned":
             if self.linear is not None:
                 # Or a young net would put noise on values that are known exactly.
@@ -150,14 +158,18 @@ class Ensemble(nn.Module):
         next_state, _ = self.decode(state, outputs.mean)
         return Prediction(next_state, self.targets.inverse_std[:-1], outputs.log_std[..., :-1])
 
-    def step(self, state: Tensor, action: Tensor) -> Transitions:
+    def step(self, state: Tensor, action: Tensor, raw: Tensor | None = None) -> Transitions:
         """Sample one step, differentiable in the state and action (batch, size).
 
         Row i goes through one elite alone, the (i * elites // batch)-th, so the batch must be a
-        multiple of the number of elites. Shuffle rows to reassign them.
+        multiple of the number of elites. Shuffle rows to reassign them. `raw` is the nets' answer
+        to these rows' `features`, (elites, batch / elites, outputs), if the caller has it.
         """
-        shape = (len(self.elites), -1)
-        outputs = self(state.unflatten(0, shape), action.unflatten(0, shape), self.elites)
+        split = [rows.unflatten(0, (len(self.elites), -1)) for rows in (state, action)]
+        if raw is None:
+            outputs = self(*split, self.elites)
+        else:
+            outputs = self._outputs(split[0], split[1], raw, self.elites)
         sample = outputs.mean
         if self.noise != "none":
             # The expected reward is all that a learner needs.
@@ -172,3 +184,7 @@ class Ensemble(nn.Module):
             chance = outputs.termination_logit.flatten().sigmoid()
             terminated = (torch.rand_like(chance) < chance) & self.has_terminated
         return Transitions(state, action, next_state, reward, terminated)
+
+
+def _joined(state: Tensor, action: Tensor) -> Tensor:
+    return torch.cat([state, action.to(state.dtype)], -1)

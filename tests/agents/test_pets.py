@@ -8,9 +8,10 @@ from composed import trainer_of
 from small_parts import eager, small_model
 
 from mbrl.agents.planners import CEM, ICEM, MPPI, colored_noise
-from mbrl.agents.trajectories import PackedNet, TrajectorySampler
+from mbrl.agents.trajectories import TrajectorySampler
 from mbrl.errors import InputError
 from mbrl.nn import StackedMLP
+from mbrl.nn.frozen import FrozenMLP
 from mbrl.training.run_folder import RunFolder
 
 PLANNERS = [CEM, ICEM, MPPI]
@@ -61,14 +62,15 @@ def test_colored_noise_has_unit_variance_and_its_spectrum(exponent):
 
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-5), (torch.bfloat16, 0.01)])
 @pytest.mark.parametrize("activation", ["silu", "relu", "tanh"])
-def test_the_packed_net_is_the_net(activation, dtype, error):
-    if dtype == torch.bfloat16 and not torch.cpu._is_avx512_bf16_supported():
+@pytest.mark.parametrize("fused", [False, True])
+def test_the_frozen_net_is_the_net(fused, activation, dtype, error):
+    if fused and dtype == torch.bfloat16 and not torch.cpu._is_avx512_bf16_supported():
         pytest.skip("no bf16 here")
     net, members = StackedMLP([3, 32, 32, 4], 3, activation, dtype), torch.tensor([2, 0])
     inputs = torch.randn(2, 2100, 3)
-    with torch.no_grad():
-        packed = PackedNet(net, members, activation)(inputs)
-    assert torch.allclose(packed, net(inputs, members=members, exact=True), atol=error)
+    frozen = FrozenMLP(net, members, fused)(inputs)
+    assert not frozen.requires_grad
+    assert torch.allclose(frozen, net(inputs, members=members, exact=True), atol=error)
 
 
 @torch.no_grad()
