@@ -179,7 +179,7 @@ class Ensemble(nn.Module):
         if self.reward_rule is not None:
             reward = self.reward_rule(state, action, next_state)
         if self.termination_rule is not None:
-            terminated = self.termination_rule(next_state)
+            terminated = self.termination_rule(next_state.detach())
         else:
             chance = outputs.termination_logit.flatten().sigmoid()
             terminated = (torch.rand_like(chance) < chance) & self.has_terminated

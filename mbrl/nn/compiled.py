@@ -1,5 +1,6 @@
 """Whole updates as single Inductor graphs, replayed as CUDA graphs on a GPU."""
 
+import logging
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,8 +10,11 @@ from torch import Tensor
 from torch.utils import _pytree as pytree
 
 from mbrl.nn.cpu_tuning import fast_products, stays_on_mkl
+from mbrl.nn.traceable import UntraceableError
 
 Program = Callable[..., Sequence[Tensor]]
+
+log = logging.getLogger(__name__)
 
 _INDUCTOR = {
     # Shapes are fixed by the key of `Compiled.programs`.
@@ -40,9 +44,8 @@ class Compiled:
     """A function of tensors, traced once for each set of input shapes.
 
     It may differentiate, draw random numbers, and read or update in place any tensor it closes
-    over. Python values are fixed at the first call, and it cannot branch on a tensor's value. These
-    are the rules of a CUDA graph too, and they leave no guards to check at each call. Results carry
-    no gradient.
+    over. Python values are fixed at the first call, which leaves no guards to check at the others.
+    Results carry no gradient. A function that takes a tensor's value into Python is run as it is.
     """
 
     def __init__(
@@ -52,14 +55,22 @@ class Compiled:
         self.device = device
         self.cuda_graphs = cuda_graphs
         self.programs: dict[object, tuple[Program, pytree.TreeSpec]] = {}
+        self.traceable = True
 
     def __call__(self, *arguments: Tensor) -> Any:
+        if not self.traceable:
+            return self.function(*arguments)
         inputs = [argument.detach().contiguous() for argument in arguments]
         key = tuple((tensor.shape, tensor.dtype) for tensor in inputs)
         if key not in self.programs:
             gpus = [self.device] if self.device.type == "cuda" else []
-            with torch.random.fork_rng(gpus), torch.enable_grad():
-                self.programs[key] = self._build(inputs)
+            try:
+                with torch.random.fork_rng(gpus), torch.enable_grad():
+                    self.programs[key] = self._build(inputs)
+            except UntraceableError as cause:
+                log.warning("A loss or rule %s: running its step eagerly, which is slower.", cause)
+                self.traceable = False
+                return self(*arguments)
         program, structure = self.programs[key]
         with fast_products():
             return structure.unflatten(program(*inputs))

@@ -12,7 +12,7 @@ from mbrl.nn.mlp import StackedMLP
 
 Layer = Callable[[Tensor], Tensor]
 
-_IN_ONEDNN = {F.relu: "relu", F.silu: "swish", torch.tanh: "tanh", None: "none"}
+_IN_ONEDNN: dict[object, str] = {F.relu: "relu", F.silu: "swish", torch.tanh: "tanh", None: "none"}
 _IN_PLACE: dict[Layer, Layer] = {
     F.relu: torch.relu_,
     F.silu: partial(F.silu, inplace=True),

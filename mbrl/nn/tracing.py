@@ -11,7 +11,7 @@ from torch.fx.experimental import proxy_tensor
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from mbrl.errors import InputError
+from mbrl.nn.traceable import values_stay_in_torch
 
 
 class Trace(NamedTuple):
@@ -27,23 +27,16 @@ def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
     structures = []
 
     def flat(*inputs: Tensor) -> list[Tensor]:
-        leaves, structure = pytree.tree_flatten(function(*inputs))
+        with values_stay_in_torch():
+            leaves, structure = pytree.tree_flatten(function(*inputs))
         structures.append(structure)
         return leaves
 
     # A fake tensor for each node takes most of a trace's time, and Inductor makes its own.
     no_fakes = patch.object(proxy_tensor, "extract_val", lambda *_, **__: None)
-    try:
-        with _writes_undone(), no_fakes:
-            # Clones, since one tensor passed twice would be traced as one input.
-            module = proxy_tensor.make_fx(flat)(*(argument.clone() for argument in arguments))
-    except RuntimeError as error:
-        if "value out of a tracing tensor" not in str(error):
-            raise
-        raise InputError(
-            "a loss or rule reads a tensor's value in Python (`if`, `.item()`), which cannot be "
-            "compiled. Use torch.where, or set compile=false."
-        ) from error
+    with _writes_undone(), no_fakes:
+        # Clones, since one tensor passed twice would be traced as one input.
+        module = proxy_tensor.make_fx(flat)(*(argument.clone() for argument in arguments))
     return Trace(*_lift_state(module), structures[0])
 
 

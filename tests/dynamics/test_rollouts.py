@@ -1,9 +1,11 @@
+import numpy as np
 import pytest
 import torch
 from small_parts import eager, small_model
 
 from mbrl.data import ReplayBuffer, Transitions
 from mbrl.dynamics import Rollouts, uniform
+from mbrl.nn import Runtime
 
 
 def roll(model, starts, length, policy=lambda states: torch.zeros(len(states), 1)):
@@ -25,6 +27,15 @@ def test_rollouts_stop_where_they_end_and_padding_is_not_stored():
     steps = roll(model, torch.zeros(700, 2, dtype=torch.float64), length=10)
     assert steps.next_state[:, 0].long().bincount().tolist() == [0, 700, 700, 700]
     assert torch.equal(steps.terminated.bool(), steps.next_state[:, 0] == 3)
+
+
+def test_a_rule_in_numpy_judges_every_step_although_compiling_is_on(caplog):
+    model = counting_model(termination_rule=lambda s: torch.as_tensor(np.asarray(s)[:, 0] >= 3))
+    imagined, starts = ReplayBuffer(2, 1, 1000), torch.zeros(10, 2, dtype=torch.float64)
+    Rollouts(model, lambda s: 0 * s[:, :1], uniform, None, Runtime()).run(starts, 10, imagined)
+    assert Transitions.unpack(imagined.rows, 2).terminated.tolist() == [0] * 20 + [1] * 10
+    assert "uses NumPy" in caplog.text
+    caplog.clear()
 
 
 def test_each_step_goes_through_a_random_elite():

@@ -1,7 +1,7 @@
+import numpy as np
 import pytest
 import torch
 
-from mbrl.errors import InputError
 from mbrl.nn import Runtime
 from mbrl.nn.cpu_tuning import fast_products
 
@@ -24,10 +24,33 @@ def test_compiling_runs_the_function_once_on_live_state_and_keeps_the_random_str
     assert len(compiled.programs) == 1
 
 
-def test_branching_on_a_tensor_is_explained():
-    compiled = Runtime().compile(lambda x: x if x.sum() > 0 else -x)
-    with pytest.raises(InputError, match="compile=false"):
-        compiled(torch.ones(2))
+LEAVING_TORCH = {
+    "if": lambda x: x if x.sum() > 4 else -x,
+    "item": lambda x: x * x[0].item(),
+    "numpy": lambda x: torch.from_numpy(np.abs(x.detach().numpy())),
+    "array": lambda x: torch.as_tensor(np.asarray(x) + 1),
+    "tolist": lambda x: torch.tensor(x.tolist()),
+    "data": lambda x: 2 * x.data,
+    "list": lambda x: torch.tensor([x[0], x[1]]),
+    "legacy list": lambda x: torch.Tensor([x[0], x[1]]),
+    "mask": lambda x: x * len(x[x > 2]),
+}
+
+
+@pytest.mark.parametrize("function", LEAVING_TORCH.values(), ids=LEAVING_TORCH)
+def test_a_value_that_leaves_torch_is_not_frozen_at_the_first_call(function, caplog):
+    calls = torch.zeros(())
+
+    def counted(x):
+        calls.add_(1)
+        return function(x)
+
+    compiled = Runtime().compile(counted)
+    for x in (torch.ones(2), torch.tensor([3.0, 5.0])):
+        assert torch.equal(compiled(x), function(x))
+    assert calls == 2
+    assert caplog.text.count("eagerly") == 1
+    caplog.clear()
 
 
 def test_fast_float32_products_keep_their_precision():
