@@ -15,6 +15,7 @@ from mbrl.envs.spaces import Flattener
 from mbrl.errors import InputError
 from mbrl.training import checkpoints
 from mbrl.training.run_folder import SUMMARY, TASK, read_config
+from mbrl.training.task_file import rebuild, unbounded_box
 
 POLICY = "policy.pt"
 
@@ -107,9 +108,9 @@ class TrainedPolicy:
         self.net = net = ScaledPolicy(policy, task)
         self.history = history = read_config(folder).get("env", {}).get("history") or 0
         if space is None and not history:
-            space = _rebuild(task["observation_space"])
+            space = rebuild(task["observation_space"])
         self.observation_size = (net.state_size - history * len(net.low)) // (history + 1)
-        self._flatten = Flattener(space or _box([self.observation_size]))
+        self._flatten = Flattener(space or unbounded_box([self.observation_size]))
         if self._flatten.size != self.observation_size:
             raise InputError(
                 f"the policy takes {self.observation_size} numbers, which {space} does not have"
@@ -182,24 +183,3 @@ class PolicyAgent(Agent):
 
     def act(self, observation: np.ndarray, *, explore: bool, first: bool = False) -> np.ndarray:
         return self.policy(torch.from_numpy(observation[None])).numpy()[0]
-
-
-def _rebuild(description: dict[str, Any]) -> gym.Space | None:
-    """None if the space, or a part of it, is of a kind that task.pt does not describe."""
-    kind, parts = description["type"], description.get("spaces", [])
-    if kind == "Box":
-        return _box(description["shape"])
-    if kind == "Discrete":
-        return gym.spaces.Discrete(description["n"], start=description["start"])
-    spaces: list[Any] = [_rebuild(part) for part in (parts.values() if kind == "Dict" else parts)]
-    if not spaces or any(space is None for space in spaces):
-        return None
-    # Given as pairs, the keys keep their order.
-    is_dict = kind == "Dict"
-    return (
-        gym.spaces.Dict([*zip(parts, spaces, strict=True)]) if is_dict else gym.spaces.Tuple(spaces)
-    )
-
-
-def _box(shape: list[int]) -> gym.spaces.Box:
-    return gym.spaces.Box(-np.inf, np.inf, tuple(shape), np.float64)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 
@@ -36,3 +37,21 @@ def describe(space: spaces.Space[Any]) -> dict[str, Any]:
         case spaces.Discrete():
             return {"type": "Discrete", "n": int(space.n), "start": int(space.start)}
     return {"type": "Other"}
+
+
+def rebuild(description: dict[str, Any]) -> spaces.Space[Any] | None:
+    """The inverse of `describe`. None if the space, or a part of it, is of another kind."""
+    kind, parts = description["type"], description.get("spaces", [])
+    if kind == "Box":
+        return unbounded_box(description["shape"])
+    if kind == "Discrete":
+        return spaces.Discrete(description["n"], start=description["start"])
+    built: list[Any] = [rebuild(part) for part in (parts.values() if kind == "Dict" else parts)]
+    if not built or any(space is None for space in built):
+        return None
+    # Given as pairs, the keys keep their order.
+    return spaces.Dict([*zip(parts, built, strict=True)]) if kind == "Dict" else spaces.Tuple(built)
+
+
+def unbounded_box(shape: list[int]) -> spaces.Box:
+    return spaces.Box(-np.inf, np.inf, tuple(shape), np.float64)
