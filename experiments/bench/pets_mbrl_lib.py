@@ -1,18 +1,14 @@
 """One PETS action of mbrl-lib on its cart-pole, at its shipped budget. Runs in its environment."""
 
-import json
-import statistics
-import sys
-import time
-
 import mbrl.models as models
 import mbrl.planning as planning
 import torch
 from mbrl.env import cartpole_continuous, reward_fns, termination_fns
 from omegaconf import OmegaConf
+from turns import Turns
 
 
-def main(actions: int = 3) -> None:
+def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     env = cartpole_continuous.CartPoleEnv()
@@ -45,13 +41,11 @@ def main(actions: int = 3) -> None:
         lambda state, plans: model_env.evaluate_action_sequences(plans, state, num_particles=20)
     )
     observation, _ = env.reset(seed=0)
-    seconds = []
-    for _ in range(1 + actions):
-        started = time.perf_counter()
+    turns = Turns()
+    while True:
         agent.act(observation)
-        seconds.append(time.perf_counter() - started)
-    print(json.dumps({"seconds": statistics.median(seconds[1:])}))
+        turns.end_turn()
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

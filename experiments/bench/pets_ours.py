@@ -1,14 +1,10 @@
 """One PETS action on cart-pole: 350 plans, 20 particles, 15 steps, 5 rounds, 5 nets of 4 × 200.
 
-`pets_ours.py [ACTIONS [PRECISION]]`. The time does not depend on the weights, so none are fitted.
+The time does not depend on the weights, so none are fitted.
 """
 
-import json
-import statistics
-import sys
-import time
-
 import torch
+from turns import Turns
 
 from mbrl.agents.pets import PETS
 from mbrl.agents.planners import CEM
@@ -19,22 +15,20 @@ from mbrl.losses import mle
 from mbrl.nn import Runtime
 
 
-def main(actions: str = "9", precision: str = "auto") -> None:
+def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    runtime = Runtime(precision=precision)
+    runtime = Runtime()
     model = Ensemble(4, 1, runtime, termination_rule=termination_rule, reward_rule=reward_rule)
     fitter, planner = Fitter(model, mle, runtime), CEM(plans=350, iterations=5)
     agent = PETS(ReplayBuffer(4, 1, 1), fitter, planner, runtime, horizon=15, particles=20)
     agent.updates = 1
     observation, _ = CartPole().reset(seed=0)
-    seconds = []
-    for _ in range(1 + int(actions)):
-        started = time.perf_counter()
+    turns = Turns()
+    while True:
         agent.act(observation, explore=True)
-        seconds.append(time.perf_counter() - started)
-    print(json.dumps({"seconds": statistics.median(seconds[1:])}))
+        turns.end_turn()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import tables
-from contest import ROOT, alternate, ours, peer, time_command, train
+from contest import ROOT, Command, alternate, ours, peer, time_command, train
 
 TASKS = {
     "inverted_pendulum": "InvertedPendulum-v5",
@@ -31,6 +31,7 @@ SAC_CASES = [
 ]
 SOLVE_SEEDS = range(101, 106)
 TURNS = "+logger._target_=turns.logger eval_every=1000000 checkpoint_every=1000000"
+HOPPER = f"env=hopper {TURNS} warmup_steps=6000 log_every=250"
 SAME_FIT = "fitter.patience=null fitter.max_epochs=10 fitter.first_fit_factor=1"
 Results = dict[str, Any]
 
@@ -61,10 +62,9 @@ def sac() -> Results:
 
 
 def mbpo() -> Results:
-    hopper = f"env=hopper {TURNS} {SAME_FIT} warmup_steps=6000 log_every=250"
     commands = {
-        "mbpo": train(f"algorithm=mbpo {hopper}"),
-        "second_order": train(f"algorithm=second_order {hopper}"),
+        "mbpo": train(f"algorithm=mbpo {HOPPER} {SAME_FIT}"),
+        "second_order": train(f"algorithm=second_order {HOPPER} {SAME_FIT}"),
         "mbrl-lib": peer("mbrl-lib", "peer_mbpo.py", "steps"),
     }
     turns = alternate(commands, rounds=3)
@@ -77,10 +77,18 @@ def mbpo() -> Results:
 
 def pets() -> Results:
     commands = {"ours": ours("pets_ours.py"), "mbrl-lib": peer("mbrl-lib", "pets_mbrl_lib.py")}
-    return {
-        name: [json.loads(time_command(command)[1])["seconds"]]
-        for name, command in commands.items()
+    return _per(alternate(commands, rounds=5), 1)
+
+
+def svg() -> Results:
+    """A turn is a quarter of svg's cycle of 1,000 steps, with a quarter of its refit."""
+    quarter = "algorithm.refit_every=250 algorithm.critic_updates=63 env.svg.max_epochs=15"
+    brief_start = "algorithm.first_updates=0 fitter.first_fit_factor=1"
+    commands = {
+        "svg": train(f"algorithm=svg {HOPPER} {quarter} {brief_start}"),
+        "mbpo": train(f"algorithm=mbpo {HOPPER} {SAME_FIT}"),
     }
+    return _per(alternate(commands, rounds=3), 250)
 
 
 def growth() -> Results:
@@ -89,15 +97,24 @@ def growth() -> Results:
 
 
 def start_up() -> Results:
-    learning = train(f"{stop_when('time/learn', 0)} log_every=1 fitter.max_epochs=1")
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (time_command(learning, TORCHINDUCTOR_CACHE_DIR=cache)[0] for _ in range(4))
+    first_update = f"{stop_when('time/learn', 0)} log_every=1 fitter.max_epochs=1"
+    brief_svg = "algorithm=svg env=hopper warmup_steps=500 algorithm.first_updates=0"
+    cold, *warm = _from_cold(train(first_update), 4)
+    cold_svg = _from_cold(train(f"{first_update} {brief_svg} algorithm.critic_updates=5"), 1)
     return {
         "--help": [time_command(train("--help"))[0] for _ in range(3)],
         "a config error": [time_command(train("steps=-1"))[0] for _ in range(3)],
         "first update, warm cache": warm,
         "first update, cold cache": [cold],
+        "first update of svg, cold cache": cold_svg,
     }
+
+
+def _from_cold(command: Command, count: int) -> list[float]:
+    """Precompiled headers lie in the temporary folder, wherever the rest of the cache is."""
+    with tempfile.TemporaryDirectory() as cache:
+        folders = {"TORCHINDUCTOR_CACHE_DIR": cache, "TMPDIR": cache}
+        return [time_command(command, **folders)[0] for _ in range(count)]
 
 
 def solve() -> Results:
@@ -139,7 +156,7 @@ def _per(turns: dict[str, list[dict[str, float]]], units: int, key: str = "secon
 
 
 def main(device: str = "cpu", only: str = "", out: str = "experiments/results/bench.json") -> None:
-    on_cpu = [sac, mbpo, pets, growth, start_up, solve, solve_peer]
+    on_cpu = [sac, mbpo, pets, svg, growth, start_up, solve, solve_peer]
     sections = {section.__name__: section for section in [*on_cpu, cuda]}
     default = ["cuda"] if device == "cuda" else [section.__name__ for section in on_cpu]
     path = Path(ROOT, out)

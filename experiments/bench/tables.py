@@ -67,6 +67,10 @@ def markdown(results: Results) -> str:
         step = results["mbpo"]["step"]
         cost = f"{spread(step['second_order'], 1e3)} ms, {ratio(step, 'second_order', 'mbpo')}"
         parts.append(f"`second_order` per real step: {cost} that of `mbpo`.")
+    if "svg" in results:
+        step = results["svg"]
+        times = f"{spread(step['svg'], 1e3)} ms against {spread(step['mbpo'], 1e3)} ms"
+        parts.append(f"`svg` per real step: {times}, {ratio(step, 'svg', 'mbpo')} that of `mbpo`.")
     if "growth" in results:
         step, memory = results["growth"]["step"], results["growth"]["megabytes"]
         rows = [[size, spread(step[size], 1e3), f"{max(memory[size]):.0f}"] for size in step]
