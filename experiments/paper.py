@@ -85,16 +85,13 @@ def summary(runs: pd.DataFrame, task: Task) -> Iterator[studies.Row]:
 
 
 def draw(curves: pd.DataFrame) -> None:
-    """Means over seeds, and the range from the worst seed to the best."""
     tasks = [env for env in TASKS if env in set(curves.env) and "pets" in TASKS[env].algorithms]
     figure = Figure(figsize=(3.2 * len(tasks), 3.2), layout="constrained")
     lines = {}
     for axes, env in zip(figure.subplots(1, len(tasks), squeeze=False)[0], tasks, strict=True):
         for algorithm, points in curves[curves.env == env].groupby("algorithm"):
             scores, color = points.groupby("env_step").score, f"C{ON_PLANTS.index(algorithm)}"
-            (lines[algorithm],) = axes.plot(scores.mean(), ".-", color=color)
-            steps = scores.mean().index
-            axes.fill_between(steps, scores.min(), scores.max(), color=color, alpha=0.15, lw=0)
+            lines[algorithm] = studies.plot_seeds(axes, scores, color)
         axes.set(title=env, xlabel="real steps", ylabel=TASKS[env].metric, xlim=(0, None))
         if TASKS[env].metric == "mae":
             axes.set_ylim(0, 3 * curves[curves.env == env].score.min())

@@ -9,6 +9,9 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from pandas.api.typing import SeriesGroupBy
 from scipy import stats
 
 from mbrl.analysis.runs import Run, read_run
@@ -70,6 +73,13 @@ def interval(values: pd.Series, digits: int = 3) -> str:
     if len(values) == 1:
         return f"{mean:.{places}f}"
     return f"{mean:.{places}f} ± {stats.t.ppf(0.975, len(values) - 1) * values.sem():.{places}f}"
+
+
+def plot_seeds(axes: Axes, by_step: SeriesGroupBy, color: str) -> Line2D:
+    """The mean over seeds, and the range from the worst to the best."""
+    mean = by_step.mean()
+    axes.fill_between(mean.index, by_step.min(), by_step.max(), color=color, alpha=0.15, lw=0)
+    return axes.plot(mean, ".-", color=color)[0]
 
 
 def markdown(rows: Iterable[Row]) -> str:

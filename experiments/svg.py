@@ -1,0 +1,99 @@
+"""`svg` on MuJoCo, with one set of settings, and `second_order_svg` beside it on Hopper.
+
+    python experiments/svg.py                      # every run that results/svg.csv lacks
+    python experiments/svg.py walker2d svg 11,12   # some: tasks, algorithms and seeds
+    python experiments/svg.py none                 # only print the table and draw
+
+It uses a GPU if there is one. PUBLISHED_CURVES may name a CSV of other methods' returns to draw,
+with the columns method, env, seed, env_step and return.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+import studies
+import torch
+from matplotlib.figure import Figure
+
+
+class Task(NamedTuple):
+    """The score is the mean of the evaluations from `scored_from` steps on."""
+
+    title: str
+    overrides: str
+    steps: int
+    scored_from: int
+    seeds: int
+    algorithms: tuple[str, ...] = ("svg",)
+
+
+BOTH = ("svg", "second_order_svg")
+SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
+TASKS = {
+    "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, BOTH),
+    "walker2d": Task("Walker2d", "env=walker2d", 25_000, 25_000, 3),
+    "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3),
+    "ant": Task("Ant", "env=ant", 10_000, 10_000, 1),
+    "humanoid": Task("Humanoid", "env=humanoid", 10_000, 10_000, 1),
+    "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, BOTH),
+}
+KEYS = ["env", "algorithm", "seed"]
+
+
+def planned() -> Iterator[tuple[str, str, int]]:
+    for env, task in TASKS.items():
+        for algorithm in task.algorithms:
+            for seed in studies.SEEDS[: task.seeds]:
+                yield env, algorithm, seed
+
+
+def record(env: str, algorithm: str, seed: int) -> None:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    chosen = f"algorithm={algorithm} seed={seed} steps={TASKS[env].steps} device={device}"
+    run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
+    curve = run.curve("eval/return")
+    labels = {"env": env, "algorithm": algorithm, "seed": seed, "device": device}
+    points = zip(curve.steps, curve.values, strict=True)
+    rows = [labels | {"env_step": int(step), "return": value} for step, value in points]
+    studies.store("svg", rows, [*KEYS, "env_step"])
+
+
+def summary(curves: pd.DataFrame) -> Iterator[studies.Row]:
+    for (env, algorithm), points in curves.groupby(KEYS[:2]):
+        scores = points[points.env_step >= TASKS[env].scored_from].groupby("seed")["return"].mean()
+        each = ", ".join(f"{score:.0f}" for score in scores)
+        yield {"task": env, "algorithm": algorithm, "score": studies.interval(scores), "each": each}
+
+
+def draw(curves: pd.DataFrame) -> None:
+    titles = {env: task.title for env, task in TASKS.items() if env in set(curves.env)}
+    curves = curves.assign(method=curves.algorithm, env=curves.env.map(titles))
+    if path := os.environ.get("PUBLISHED_CURVES"):
+        published = pd.read_csv(path).query("method in ['DHMBPO', 'MBPO']")
+        curves = pd.concat([curves, published.assign(method=published.method + ", published")])
+    colors = {method: f"C{index}" for index, method in enumerate(curves.method.unique())}
+    figure = Figure(figsize=(3 * len(titles), 3.2), layout="constrained")
+    panels, lines = figure.subplots(1, len(titles), squeeze=False)[0], {}
+    for axes, (env, title) in zip(panels, titles.items(), strict=True):
+        shown = curves[(curves.env == title) & (curves.env_step <= TASKS[env].steps)]
+        for method, points in shown.groupby("method"):
+            returns = points.groupby(points.env_step / 1000)["return"]
+            lines[method] = studies.plot_seeds(axes, returns, colors[method])
+        axes.set(title=title, xlabel="thousand real steps", xlim=(0, None))
+    panels[0].set_ylabel("return")
+    figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines))
+    figure.savefig(studies.FIGURES / "svg.png", dpi=110)
+
+
+def main(*only: str) -> None:
+    for run in studies.missing("svg", KEYS, planned(), only):
+        record(*run)
+    print(studies.markdown(summary(studies.stored("svg"))))
+    draw(studies.stored("svg"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
