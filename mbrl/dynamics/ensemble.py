@@ -1,6 +1,6 @@
 """The learned model of a task: next state, reward and termination."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,14 +9,10 @@ from torch.nn import functional as F
 
 from mbrl.data import Transitions
 from mbrl.dynamics.linear import LinearPart
+from mbrl.dynamics.rules import RewardRule, TerminationRule, check_rule_shape
 from mbrl.errors import InputError, require_choice
 from mbrl.losses import Prediction
 from mbrl.nn import Decorrelator, Normalizer, Runtime, StackedMLP
-
-# next_state (..., state_size) -> bool (...)
-TerminationRule = Callable[[Tensor], Tensor]
-# state, action in [-1, 1], next_state -> (...)
-RewardRule = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 _MIN_LOG_STD, _MAX_LOG_STD = -6.0, 0.5
 # Terminations are rare, so the untrained head starts there.
@@ -92,6 +88,9 @@ class Ensemble(nn.Module):
         self.register_buffer("residual_variance", torch.ones(members, 1, state_size + 1))
         self.register_buffer("has_terminated", torch.tensor(False))
         self.to(runtime.device)
+        state, action = self.inputs.mean.split([state_size, action_size])
+        check_rule_shape("termination rule", termination_rule, state)
+        check_rule_shape("reward rule", reward_rule, state, action, state)
 
     def observe(self, new: Transitions) -> None:
         """Take new data into the normalisers. This changes predictions, so a fit must follow."""

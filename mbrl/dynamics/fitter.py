@@ -10,7 +10,8 @@ from mbrl.data import Holdout, ReplayBuffer, Transitions
 from mbrl.data.holdout import draw_training_slots, spread_training_slots
 from mbrl.dynamics.ensemble import Ensemble
 from mbrl.dynamics.objective import Objective
-from mbrl.dynamics.scores import check_termination_rule, model_errors
+from mbrl.dynamics.rules import check_terminations
+from mbrl.dynamics.scores import model_errors
 from mbrl.errors import DivergedError
 from mbrl.losses import ModelLoss
 from mbrl.nn import Adam, Runtime
@@ -81,7 +82,7 @@ class Fitter(nn.Module):
     def refit(self, buffer: ReplayBuffer) -> dict[str, Tensor | float]:
         """Fit to a buffer that has grown since the last call."""
         new = self._unpack(buffer.since(int(self.model.inputs.count)))
-        check_termination_rule(self.model, new)
+        check_terminations(self.model.termination_rule, new)
         self.model.observe(new)
         return self.fit(buffer.rows, self.holdout.extend(len(buffer)))
 

@@ -1,11 +1,10 @@
-"""How well a model and the rules it was given agree with real transitions."""
+"""How well a model agrees with real transitions."""
 
 import torch
 from torch import Tensor
 
 from mbrl.data import Transitions
 from mbrl.dynamics.ensemble import Ensemble
-from mbrl.errors import InputError
 from mbrl.value import Value, gradient_and_hvp
 
 
@@ -36,16 +35,3 @@ def model_errors(model: Ensemble, data: Transitions, value: Value | None) -> dic
         first, second = (error * slope).abs().sum(), (0.5 * error * curvature).abs().sum()
         scores["model/second_order_share"] = second / (first + second).clamp(min=1e-30)
     return scores
-
-
-def check_termination_rule(model: Ensemble, data: Transitions) -> None:
-    """Refuse a rule that is plainly not the task's. Rare causes it cannot see are tolerated."""
-    if model.termination_rule is None:
-        return
-    ruled, real = model.termination_rule(data.next_state).bool(), data.terminated.bool()
-    wrong = int((ruled != real).sum())
-    if wrong > max(2, 0.2 * int((ruled | real).sum())):
-        raise InputError(
-            f"the termination rule disagrees with the task on {wrong} of {len(real)} steps. "
-            "Correct it, or set env.termination_rule=null to learn termination."
-        )

@@ -157,6 +157,20 @@ def test_a_wrong_termination_rule_is_refused():
         fit(small_model(termination_rule=lambda s: s[:, 0] < -1), mle, linear_system(200))
 
 
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ({"termination_rule": lambda s: s[0] > 1}, r"termination rule .* 3 rows .* \(2,\)"),
+        ({"termination_rule": lambda s: s.numpy()[:, 0] > 1}, "gave ndarray"),
+        ({"reward_rule": lambda s, a, after: -(a**2)}, r"reward rule .* \(3, 1\)"),
+        ({"reward_rule": lambda s, a, after: -s.square().sum()}, r"gave shape \(\)"),
+    ],
+)
+def test_a_rule_that_is_not_batched_is_refused_at_once(rules, message):
+    with pytest.raises(InputError, match=message):
+        small_model(**rules)
+
+
 def test_a_loss_of_the_wrong_shape_or_not_finite_is_named():
     with pytest.raises(InputError, match="per member and sample"):
         Fitter(small_model(), lambda *given: mse(*given).mean(), eager())
