@@ -54,11 +54,14 @@ def planned() -> Iterator[tuple[str, str, int]]:
                 yield env, algorithm, seed
 
 
-def trained(env: str, algorithm: str, seed: int) -> Run:
+def overrides(env: str, algorithm: str, seed: int) -> str:
     task = TASKS[env]
     budget = f"steps={task.pets_steps} eval_episodes=2" if algorithm == "pets" else ""
-    chosen = f"algorithm={algorithm} seed={seed} steps={task.steps}"
-    return studies.trained(f"paper/{env}/{algorithm}-{seed}", task.overrides, chosen, budget)
+    return f"{task.overrides} algorithm={algorithm} seed={seed} steps={task.steps} {budget}"
+
+
+def trained(env: str, algorithm: str, seed: int) -> Run:
+    return studies.trained(f"paper/{env}/{algorithm}-{seed}", overrides(env, algorithm, seed))
 
 
 def record(labels: studies.Row, run: Run) -> None:

@@ -23,13 +23,14 @@ SEEDS = range(11, 16)
 Row, Labels = dict[str, object], tuple[Any, ...]
 
 
-def trained(name: str, *overrides: str) -> Run:
+def trained(name: str, *overrides: str, module: str = "mbrl") -> Run:
     """The finished run under runs/`name`. It goes on from where it stopped."""
     folder = f"runs/{name.replace(':', '-')}"
     arguments = [*" ".join(overrides).split(), f"run_dir={folder}"]
     # Some tasks are the tests' own.
-    path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
-    command = [sys.executable, "-P", "-m", "mbrl", *arguments]
+    folders = [str(ROOT / "tests"), str(ROOT / "experiments"), os.environ.get("PYTHONPATH")]
+    path = os.pathsep.join(filter(None, folders))
+    command = [sys.executable, "-P", "-m", module, *arguments]
     subprocess.run(command, check=True, cwd=ROOT, env=os.environ | {"PYTHONPATH": path})
     return read_run(ROOT / folder, name)
 
