@@ -1,5 +1,6 @@
 """The one adapter between a Gymnasium environment and an agent."""
 
+import random
 from typing import Any
 
 import gymnasium as gym
@@ -33,7 +34,8 @@ class Task:
         return self.env.spec.max_episode_steps if self.env.spec else None
 
     def reset(self, seed: int) -> np.ndarray:
-        # Some simulators draw from NumPy's global stream and ignore the seed they are given.
+        # Some simulators draw from a global stream and ignore the seed they are given.
+        random.seed(seed)
         np.random.seed(seed)
         self.action_space.seed(seed)
         raw, self.info = self.env.reset(seed=seed)
