@@ -1,7 +1,5 @@
 import json
 import os
-import re
-import select
 import signal
 import socket
 import subprocess
@@ -192,25 +190,6 @@ def test_submitit_reports_a_failure_and_requeues_a_job_that_saved(fault):
     assert_same_as_alone(runs()[0])
 
 
-def proxied_requests(proxy):
-    """Those meant for another host. Any local process may also stray onto a free port."""
-    openings = []
-    while select.select([proxy], [], [], 0)[0]:
-        with proxy.accept()[0] as connection:
-            if select.select([connection], [], [], 1)[0]:
-                openings.append(connection.recv(200))
-    return [opening for opening in openings if re.match(rb"CONNECT |\w+ http://", opening)]
-
-
-def test_the_proxy_tells_proxied_requests_from_stray_ones():
-    sent = [b"GET http://localhost/a HTTP/1.1", b"CONNECT localhost:443 ", b"GET / HTTP/1.1", b""]
-    with socket.create_server(("127.0.0.1", 0)) as proxy:
-        for opening in sent:
-            with socket.create_connection(proxy.getsockname()) as client:
-                client.sendall(opening)
-        assert proxied_requests(proxy) == sent[:2]
-
-
 def test_ray_runs_a_sweep_on_a_local_instance(fault, tmp_path, monkeypatch):
     # Without this file Ray asks the clouds' metadata addresses where it runs, reporting or not.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
@@ -230,7 +209,9 @@ def test_ray_runs_a_sweep_on_a_local_instance(fault, tmp_path, monkeypatch):
         local = "address=local object_store_memory=80000000 num_cpus=2 include_dashboard=false"
         overrides = [f"++hydra.launcher.ray.init.{each}" for each in local.split()]
         output, code = launch(*PAIR, "hydra/launcher=ray_cluster", *overrides)
-        assert proxied_requests(proxy) == []
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
     assert code == 1 and "1 of 2 jobs finished" in output, output
     assert "Failed: the task returned a non-finite" in output and finished() == [False, True]
     assert_same_as_alone(runs()[1])
