@@ -13,6 +13,8 @@ from mbrl.nn.frozen import FrozenMLP
 
 # The particles' states, their returns so far, and whether they still run
 Progress = tuple[Tensor, Tensor, Tensor]
+# Batches come in few sizes, since oneDNN builds a kernel for each.
+_ROW_STEP = 32
 
 
 class TrajectorySampler:
@@ -41,7 +43,7 @@ class TrajectorySampler:
         returns = states.new_zeros(len(states))
         running = torch.ones_like(returns, dtype=torch.bool)
         for step, action in enumerate(actions):
-            raw = [self._run(net, states, action, 1 if step else self.copies)] if net else []
+            raw = [self._run(net, states, action, running, first=not step)] if net else []
             states, returns, running = self.advance(states, action, returns, running, *raw)
         means = returns.view(-1, len(plans)).mean(0)
         # A plan under which the model diverged ranks below all others.
@@ -49,10 +51,22 @@ class TrajectorySampler:
         worst = torch.where(finite, means, math.inf).min().nan_to_num(posinf=0)
         return torch.where(finite, means, worst - worst.abs() - 1)
 
-    def _run(self, net: FrozenMLP, states: Tensor, actions: Tensor, repeats: int) -> Tensor:
-        """At the first step a member's rows are `repeats` of the same, which are computed once."""
-        features = self.features(states, actions).unflatten(0, (self.elites, repeats, -1))
-        return net(features[:, 0]).repeat(1, repeats, 1)
+    def _run(
+        self, net: FrozenMLP, states: Tensor, actions: Tensor, running: Tensor, first: bool
+    ) -> Tensor:
+        """The nets' answers, (elites, rows, outputs). Those for ended particles mean nothing."""
+        features = self.features(states, actions).unflatten(0, (self.elites, -1))
+        if first:
+            # A plan's copies are still alike.
+            return net(features.chunk(self.copies, 1)[0]).repeat(1, self.copies, 1)
+        running = running.view(self.elites, -1)
+        needed = _ROW_STEP * (int(running.sum(1).max()) // _ROW_STEP + 1)
+        if needed >= running.shape[1]:
+            return net(features)
+        rows = running.argsort(descending=True, stable=True)[:, :needed]
+        raw = net(features.take_along_dim(rows[..., None], 1))
+        answers = raw.new_zeros(*running.shape, raw.shape[-1])
+        return answers.scatter_(1, rows[..., None].expand_as(raw), raw)
 
 
 def _advance(

@@ -91,8 +91,10 @@ def test_a_score_is_the_mean_over_members_of_the_return_until_termination(layer_
                     lengths.add(step)
                     break
     assert lengths and min(lengths) < 7
-    scores = TrajectorySampler(model, eager(), particles=6).scorer(start)(plans)
-    assert torch.allclose(scores, expected, atol=1e-5)
+    # With many particles the ended ones are left out of the products.
+    for particles in (6, 200):
+        scores = TrajectorySampler(model, eager(), particles).scorer(start)(plans)
+        assert torch.allclose(scores, expected, atol=1e-5)
 
 
 @torch.no_grad()
