@@ -5,10 +5,11 @@ model:
   hidden: [200, 200, 200, 200]
   activation: silu
   layer_norm: []
-  noise: none  # model_loss=mle makes it learned
+  noise: none  # model_loss=mle or robust makes it learned
   target: difference
   decorrelate: false
   linear: false
+  saturation: false
 
 fitter:
   learning_rate: 1e-3

@@ -4,7 +4,7 @@ After SAC-SVG (Amos et al. 2021) and DHMBPO (github.com/4kubo/erl_lib).
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -34,6 +34,13 @@ class Imagined(NamedTuple):
     """Of the first step."""
 
 
+def limit_rows(gradient: Tensor, times_mean: float) -> Tensor:
+    """Shorten the longest rows of (batch, size): near an impact a few would outweigh all others."""
+    lengths = gradient.norm(dim=-1, keepdim=True)
+    limit = times_mean * lengths.mean()
+    return gradient * torch.where(lengths > limit, limit / lengths, 1)
+
+
 class SVG(ActorCritic):
     """The learner alone; `Imagination` decides where its rollouts start.
 
@@ -51,11 +58,15 @@ class SVG(ActorCritic):
         model: Ensemble,
         horizon: int = 9,
         average_rate: float = 0.002,
+        gradient_limit: float | None = None,
         **settings: Any,
     ) -> None:
-        """`settings` are those of `ActorCritic`."""
+        """`settings` are those of `ActorCritic`.
+
+        At each step, no rollout's gradient by the action exceeds `gradient_limit` times the mean.
+        """
         super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
-        self.model, self.horizon = model, horizon
+        self.model, self.horizon, self.gradient_limit = model, horizon, gradient_limit
         for critics in (self.critics, self.target_critics):
             critics.weights[-1].detach().zero_()
             critics.biases[-1].detach().zero_()
@@ -79,7 +90,7 @@ class SVG(ActorCritic):
     def imagine(self, states: Tensor) -> Imagined:
         """Roll the policy `horizon` steps from states (batch, state_size), differentiably."""
         temperature = self.log_temperature.detach().exp()
-        first_action, first_log_prob = self.policy.sample(states)
+        first_action, first_log_prob = self._sample(states)
         action, weight = first_action, torch.ones_like(first_log_prob)
         rewards = torch.zeros_like(weight)
         # A shuffle around each step sends every rollout through another member.
@@ -91,9 +102,15 @@ class SVG(ActorCritic):
                 soft_reward = reward - temperature * first_log_prob
             rewards = rewards + weight * reward
             weight = self.discount * weight * ~outcome.terminated[back]
-            action, log_prob = self.policy.sample(states)
+            action, log_prob = self._sample(states)
             rewards = rewards - weight * temperature * log_prob
         return Imagined(first_action, first_log_prob, rewards, states, action, weight, soft_reward)
+
+    def _sample(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        action, log_prob = self.policy.sample(states)
+        if self.gradient_limit and action.requires_grad:
+            action.register_hook(partial(limit_rows, times_mean=self.gradient_limit))
+        return action, log_prob
 
     def soft_return(self, rollout: Imagined) -> Tensor:
         """What the actor ascends: (batch,)."""

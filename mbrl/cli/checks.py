@@ -75,7 +75,8 @@ TRAINING_RULES: dict[str, Rule] = {
     ),
     **for_keys("discount holdout_share plan_momentum noise_correlation", BELOW_ONE),
     **for_keys(
-        "compile standardize bootstrap critic_layer_norm incremental derivative decorrelate linear",
+        "compile standardize bootstrap critic_layer_norm incremental derivative decorrelate "
+        "linear saturation",
         FLAG,
     ),
     **for_keys("history distractors", whole(0, 1000)),
@@ -89,7 +90,7 @@ TRAINING_RULES: dict[str, Rule] = {
     "threads": whole(1, 1024),
     "buffer_size": whole(2),
     "beta": ANY_NUMBER,
-    "penalty_limit": optional(POSITIVE),
+    **for_keys("penalty_limit gradient_limit", optional(POSITIVE)),
     "target_entropy": optional(ANY_NUMBER),
     "hidden": list_of(whole(1)),
     "rollout_growth": (

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from mbrl.data import Transitions
 from mbrl.dynamics.linear import LinearPart
 from mbrl.dynamics.rules import RewardRule, TerminationRule, check_rule_shape
+from mbrl.dynamics.saturation import Saturation
 from mbrl.errors import InputError, require_choice
 from mbrl.losses import Prediction
 from mbrl.nn import Decorrelator, Normalizer, Runtime, StackedMLP
@@ -33,7 +34,7 @@ class Ensemble(nn.Module):
     `noise` is what sampling adds: `learned` has a deviation that depends on the input, `residual`
     one for each member and dimension, taken from the training errors, and `none` is deterministic.
     Reward and termination are learned unless a rule is given. With `linear` the nets correct a
-    least-squares model.
+    least-squares model. With `saturation` no prediction passes a limit that the data rest on.
     """
 
     elites: Tensor
@@ -56,6 +57,7 @@ class Ensemble(nn.Module):
         reward_rule: RewardRule | None = None,
         decorrelate: bool = False,
         linear: bool = False,
+        saturation: bool = False,
     ) -> None:
         super().__init__()
         require_choice("noise", noise, ("learned", "residual", "none"))
@@ -74,6 +76,7 @@ class Ensemble(nn.Module):
             "target": target,
             "decorrelate": decorrelate,
             "linear": linear,
+            "saturation": saturation,
         }
         self.state_size, self.action_size, self.members = state_size, action_size, members
         self.noise, self.predicts_difference = noise, target == "difference"
@@ -84,6 +87,7 @@ class Ensemble(nn.Module):
         sizes = [state_size + action_size, *hidden, outputs]
         self.net = StackedMLP(sizes, members, activation, runtime.dtype, layer_norm)
         self.linear = LinearPart(state_size + action_size, state_size + 1) if linear else None
+        self.saturation = Saturation(state_size) if saturation else None
         self.register_buffer("elites", torch.arange(elites))
         self.register_buffer("residual_variance", torch.ones(members, 1, state_size + 1))
         self.register_buffer("has_terminated", torch.tensor(False))
@@ -97,6 +101,8 @@ class Ensemble(nn.Module):
         self.inputs.update(_joined(new.state, new.action))
         self.targets.update(self.raw_targets(new))
         self.has_terminated |= new.terminated.any()
+        if self.saturation is not None:
+            self.saturation.update(new.next_state)
 
     def solve_linear_part(self, data: Transitions) -> None:
         """Refit it to training data (count, ...)."""
@@ -148,13 +154,26 @@ class Ensemble(nn.Module):
 
     def decode(self, state: Tensor, normalized: Tensor) -> tuple[Tensor, Tensor]:
         """Normalised targets (..., state_size + 1) -> next state and reward in their own units."""
+        next_state, reward = self._unlimited(state, normalized)
+        return next_state if self.saturation is None else self.saturation(next_state), reward
+
+    def _unlimited(self, state: Tensor, normalized: Tensor) -> tuple[Tensor, Tensor]:
         target = self.targets.restore(normalized)
         next_state = target[..., :-1] + state if self.predicts_difference else target[..., :-1]
         return next_state, target[..., -1]
 
+    def censored(self, batch: Transitions, outputs: Outputs, target: Tensor) -> Outputs:
+        """Where the truth is at a limit, a prediction beyond it counts as the `target` itself."""
+        if self.saturation is None:
+            return outputs
+        next_state, _ = self.decode(batch.state, outputs.mean.detach())
+        at_limit = (batch.next_state[..., None, :] == self.saturation.limits).any(-2)
+        right = F.pad(at_limit & (next_state == batch.next_state), (0, 1))
+        return outputs._replace(mean=torch.where(right, target, outputs.mean))
+
     def prediction(self, state: Tensor, outputs: Outputs) -> Prediction:
-        """The outputs as a model loss sees them."""
-        next_state, _ = self.decode(state, outputs.mean)
+        """The outputs as a model loss sees them: not held to limits, which would hide errors."""
+        next_state, _ = self._unlimited(state, outputs.mean)
         return Prediction(next_state, self.targets.inverse_std[:-1], outputs.log_std[..., :-1])
 
     def step(self, state: Tensor, action: Tensor, raw: Tensor | None = None) -> Transitions:

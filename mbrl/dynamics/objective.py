@@ -107,9 +107,10 @@ class Objective(nn.Module):
     def forward(self, batch: Transitions, outputs: Outputs) -> tuple[Tensor, Tensor]:
         """The loss (members, batch) and the normalised errors (members, batch, state_size + 1)."""
         model = self.model
+        target = model.targets.standardize(model.raw_targets(batch)).to(outputs.mean.dtype)
+        outputs = model.censored(batch, outputs, target)
         prediction = model.prediction(batch.state, outputs)
-        target = model.targets.standardize(model.raw_targets(batch))
-        error = outputs.mean - target.to(outputs.mean.dtype)
+        error = outputs.mean - target
 
         loss = self.loss(prediction, batch.next_state, self.scaled_value)
         if self.is_value_aware:

@@ -3,6 +3,7 @@ import torch
 from small_parts import eager, small_model
 
 from mbrl.agents import SVG
+from mbrl.nn import Runtime
 
 
 def learner_for(model, **settings):
@@ -26,6 +27,24 @@ def test_the_gradient_through_the_model_matches_finite_differences():
     above = objective()
     weight.detach().sub_(2e-6 * direction)
     assert slope.item() == pytest.approx((above - objective()).item() / 2e-6, rel=1e-5)
+
+
+@pytest.mark.parametrize("compile", [False, True])
+@pytest.mark.parametrize(("limit", "steepest"), [(None, 97), (2, 50)])
+def test_a_rollout_s_gradient_is_limited_to_a_multiple_of_the_mean(limit, steepest, compile):
+    model = small_model(reward_rule=lambda state, action, after: state[:, 0] * action[:, 0])
+    learner = learner_for(model, horizon=1, initial_temperature=1e-12, gradient_limit=limit)
+    slopes = torch.tensor([0, 1, -2, 97], dtype=torch.float64)
+
+    def by_the_mean_action(states):
+        rollout = learner.imagine(states)
+        bias = learner.policy.net.biases[-1]
+        return rollout.action.detach(), torch.autograd.grad(rollout.rewards.sum(), bias)[0]
+
+    run = Runtime(compile=compile).compile(by_the_mean_action)
+    action, gradient = run(slopes[:, None].repeat(1, 2))
+    expected = torch.tensor([0.0, 1, -2, steepest]) @ (1 - action.square())
+    assert gradient[0, 0, 0].item() == pytest.approx(expected.item(), rel=1e-4)
 
 
 def test_returns_stop_at_terminations_and_keep_the_order_of_their_starts():

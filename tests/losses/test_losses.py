@@ -7,7 +7,7 @@ from small_parts import eager
 
 from mbrl.agents import SAC
 from mbrl.errors import InputError
-from mbrl.losses import Prediction, mle, mse, second_order, vagram, vaml
+from mbrl.losses import Prediction, mle, mse, robust, second_order, vagram, vaml
 from mbrl.nn import Runtime
 from mbrl.value import CriticValue, ValueNetwork
 
@@ -20,7 +20,7 @@ KNOWN = [
     (partial(vagram, form="norm"), 2.193171, (3.419706, -5.836298)),
     (partial(second_order, form="norm"), 2.199113, (3.972055, -5.074090)),
 ]
-LOSSES = [mle, mse, *(loss for loss, _, _ in KNOWN)]
+LOSSES = [mle, mse, robust, *(loss for loss, _, _ in KNOWN)]
 
 
 def predict(next_state):
@@ -56,6 +56,16 @@ def test_gradient_matches_finite_differences(loss):
     true = torch.randn(4, 3, dtype=torch.float64)
     predicted = (true + 0.3 * torch.randn(2, 4, 3)).requires_grad_()
     assert torch.autograd.gradcheck(lambda x: loss(predict(x), true, wavy), predicted)
+
+
+def test_robust_is_the_likelihood_of_a_hyperbolic_distribution_with_the_given_deviation():
+    unit = stats.genhyperbolic(1, 0.5 * 1.5872, 0, scale=0.5)
+    assert unit.std() == pytest.approx(1, abs=1e-4)
+    errors, log_std = 3 * torch.randn(2, 1, 50, 1, dtype=torch.float64)
+    losses = robust(Prediction(errors, torch.ones(1), log_std / 9), 0 * errors[0], wavy)[0]
+    deviation = (log_std / 9).exp().flatten()
+    constant = (losses - deviation.log()).numpy() + unit.logpdf(errors.flatten() / deviation)
+    assert constant.std() < 1e-9
 
 
 def test_second_order_uses_the_true_hessian():
