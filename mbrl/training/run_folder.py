@@ -21,6 +21,8 @@ from mbrl.training.files import PARTIAL, naming_failure, write_text
 FORMAT = 1
 CONFIG, INFO, METRICS, SUMMARY = "config.yaml", "run.json", "metrics.jsonl", "summary.json"
 TASK = "task.pt"
+# A task's values for each kind of algorithm. They act only through the keys that copy them.
+TASK_PRESETS = ("env.dyna.", "env.svg.", "env.pets.")
 _LOCK = ".lock"
 # What a run writes before it has any result. Loggers keep to the two folders.
 _PREPARATIONS = {_LOCK, CONFIG, INFO, METRICS, TASK, "wandb", "tensorboard"}
@@ -130,7 +132,7 @@ class RunFolder:
         return [
             f"  {key}: {old.get(key, '(absent)')} -> {new.get(key, '(absent)')}"
             for key in sorted((old.keys() | new.keys()) - free)
-            if old.get(key) != new.get(key)
+            if old.get(key) != new.get(key) and not key.startswith(TASK_PRESETS)
         ]
 
     def _refuse_changes(self, changes: list[str]) -> None:

@@ -42,6 +42,11 @@ def test_bookkeeping_and_the_spelling_of_numbers_split_no_group():
     assert groups_of("sampler.beta=1", others) == [("inverted_pendulum", "second_order", 2)]
 
 
+def test_a_task_s_values_for_other_algorithms_split_no_group():
+    others = "seed=2 env.svg.max_epochs=7 env.pets.warmup_steps=9"
+    assert groups_of("", others) == [("inverted_pendulum", "second_order", 2)]
+
+
 def test_a_method_keeps_its_label_across_tasks_that_tune_it():
     overrides = [
         f"env={env} algorithm={name}" for env in ("ant", "hopper") for name in ("sac", "mbpo")
