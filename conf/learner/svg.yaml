@@ -1,5 +1,6 @@
 _target_: mbrl.agents.SVG
 horizon: 9
+gradient_limit: null
 average_rate: 0.002
 hidden: [256, 256]
 activation: silu

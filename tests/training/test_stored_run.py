@@ -18,13 +18,13 @@ from mbrl.cli.added_keys import implied_values
 from mbrl.cli.build import build_task
 from mbrl.errors import InputError
 from mbrl.training import checkpoints
-from mbrl.training.run_folder import flatten, read_config
+from mbrl.training.run_folder import TASK_PRESETS, flatten, read_config
 from mbrl.training.seeding import EVALUATION, episode_seed
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.fixture(params=["format_1"])
+@pytest.fixture(params=["format_1", "svg_1"])
 def folder(request, tmp_path):
     return shutil.copytree(STORED / request.param, tmp_path / "run")
 
@@ -63,9 +63,11 @@ def test_its_policy_and_its_export_take_the_actions_it_recorded(folder):
 
 def test_it_is_extended_by_a_command_that_gives_its_settings(folder):
     stored, before = flatten(read_config(folder)), rows(folder)
-    choices = ["algorithm=second_order", "env=inverted_pendulum"]
+    choices = [f"{group}={stored[f'{group}.name']}" for group in ("algorithm", "env", "model_loss")]
     settings = stored | implied_values(stored, flatten(config_of(" ".join(choices))))
     settings |= {"steps": stored["steps"] + 25, "run_dir": str(folder)}
+    # Today's values of these must not stand in the way.
+    settings = {key: settings[key] for key in settings if not key.startswith(TASK_PRESETS)}
     command(train, *choices, *(f"++{key}={json.dumps(value)}" for key, value in settings.items()))
     after = rows(folder)
     assert after[: len(before)] == before and after[-1]["env_step"] == settings["steps"]
@@ -112,9 +114,9 @@ def test_keys_added_later_change_nothing_for_an_older_run(overrides, added, tmp_
 
 def test_an_added_key_that_changes_the_run_is_refused_with_the_value_it_had(folder, tmp_path):
     config = read_config(folder)
-    old = older(folder, tmp_path / "old", "learner.discount")
-    config["learner"]["discount"] = 0.9
-    with pytest.raises(InputError, match=r":\n  learner.discount: 0.99 -> 0.9$"):
+    old = older(folder, tmp_path / "old", "learner.target_rate")
+    config["learner"]["target_rate"] = 0.9
+    with pytest.raises(InputError, match=r":\n  learner.target_rate: 0.005 -> 0.9$"):
         train.train(config | {"run_dir": str(old)})
 
 
