@@ -1,4 +1,4 @@
-"""`svg` on MuJoCo, with one set of settings, and `second_order_svg` beside it on Hopper.
+"""`svg` on MuJoCo, with one set of settings, beside a variant and `second_order_svg`.
 
     python experiments/svg.py                      # every run that results/svg.csv lacks
     python experiments/svg.py walker2d svg 11,12   # some: tasks, algorithms and seeds
@@ -30,6 +30,12 @@ class Task(NamedTuple):
     algorithms: tuple[str, ...] = ("svg",)
 
 
+_ROBUST = (
+    "algorithm=svg model_loss=robust model.saturation=true learner.gradient_limit=2 "
+    "fitter.bootstrap=false fitter.learning_rate=3e-3 fitter.max_epochs=30"
+)
+# Chosen on the data of runs of seed 11, which therefore does not test them.
+VARIANTS = {"svg_robust": f"{_ROBUST} fitter.weight_decay=0.05"}
 BOTH = ("svg", "second_order_svg")
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
@@ -48,11 +54,16 @@ def planned() -> Iterator[tuple[str, str, int]]:
         for algorithm in task.algorithms:
             for seed in studies.SEEDS[: task.seeds]:
                 yield env, algorithm, seed
+    for env in ("hopper", "walker2d", "half_cheetah"):
+        for variant in VARIANTS:
+            for seed in studies.SEEDS[1:4]:
+                yield env, variant, seed
 
 
 def record(env: str, algorithm: str, seed: int) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    chosen = f"algorithm={algorithm} seed={seed} steps={TASKS[env].steps} device={device}"
+    method = VARIANTS.get(algorithm, f"algorithm={algorithm}")
+    chosen = f"{method} seed={seed} steps={TASKS[env].steps} device={device}"
     run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
     curve = run.curve("eval/return")
     labels = {"env": env, "algorithm": algorithm, "seed": seed, "device": device}
