@@ -30,12 +30,12 @@ class Task(NamedTuple):
     algorithms: tuple[str, ...] = ("svg",)
 
 
-_ROBUST = (
+# Chosen on the data of runs of seed 11, which therefore does not test it.
+ROBUST = (
     "algorithm=svg model_loss=robust model.saturation=true learner.gradient_limit=2 "
-    "fitter.bootstrap=false fitter.learning_rate=3e-3 fitter.max_epochs=30"
+    "fitter.bootstrap=false fitter.learning_rate=3e-3 fitter.max_epochs=30 "
+    "fitter.weight_decay=0.05"
 )
-# Chosen on the data of runs of seed 11, which therefore does not test them.
-VARIANTS = {"svg_robust": f"{_ROBUST} fitter.weight_decay=0.05"}
 BOTH = ("svg", "second_order_svg")
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
@@ -55,14 +55,13 @@ def planned() -> Iterator[tuple[str, str, int]]:
             for seed in studies.SEEDS[: task.seeds]:
                 yield env, algorithm, seed
     for env in ("hopper", "walker2d", "half_cheetah"):
-        for variant in VARIANTS:
-            for seed in studies.SEEDS[1:4]:
-                yield env, variant, seed
+        for seed in studies.SEEDS[1:4]:
+            yield env, "svg_robust", seed
 
 
 def record(env: str, algorithm: str, seed: int) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    method = VARIANTS.get(algorithm, f"algorithm={algorithm}")
+    method = ROBUST if algorithm == "svg_robust" else f"algorithm={algorithm}"
     chosen = f"{method} seed={seed} steps={TASKS[env].steps} device={device}"
     run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
     curve = run.curve("eval/return")
