@@ -18,7 +18,7 @@ from mbrl.cli.added_keys import implied_values
 from mbrl.cli.build import build_task
 from mbrl.errors import InputError
 from mbrl.training import checkpoints
-from mbrl.training.run_folder import TASK_PRESETS, flatten, read_config
+from mbrl.training.run_folder import flatten, read_config
 from mbrl.training.seeding import EVALUATION, episode_seed
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -66,8 +66,8 @@ def test_it_is_extended_by_a_command_that_gives_its_settings(folder):
     choices = [f"{group}={stored[f'{group}.name']}" for group in ("algorithm", "env", "model_loss")]
     settings = stored | implied_values(stored, flatten(config_of(" ".join(choices))))
     settings |= {"steps": stored["steps"] + 25, "run_dir": str(folder)}
-    # Today's values of these must not stand in the way.
-    settings = {key: settings[key] for key in settings if not key.startswith(TASK_PRESETS)}
+    # A value that only another algorithm uses must not stand in the way.
+    settings["env.pets.warmup_steps"] += 1
     command(train, *choices, *(f"++{key}={json.dumps(value)}" for key, value in settings.items()))
     after = rows(folder)
     assert after[: len(before)] == before and after[-1]["env_step"] == settings["steps"]
@@ -112,11 +112,12 @@ def test_keys_added_later_change_nothing_for_an_older_run(overrides, added, tmp_
     assert rows(folder)[-1]["env_step"] == config["steps"] + 1
 
 
+@pytest.mark.parametrize("folder", ["format_1"], indirect=True)
 def test_an_added_key_that_changes_the_run_is_refused_with_the_value_it_had(folder, tmp_path):
     config = read_config(folder)
-    old = older(folder, tmp_path / "old", "learner.target_rate")
-    config["learner"]["target_rate"] = 0.9
-    with pytest.raises(InputError, match=r":\n  learner.target_rate: 0.005 -> 0.9$"):
+    old = older(folder, tmp_path / "old", "learner.discount")
+    config["learner"]["discount"] = 0.9
+    with pytest.raises(InputError, match=r":\n  learner.discount: 0.99 -> 0.9$"):
         train.train(config | {"run_dir": str(old)})
 
 
