@@ -1,6 +1,7 @@
 _target_: mbrl.agents.SVG
 horizon: 9
 gradient_limit: null
+caution: 0
 average_rate: 0.002
 hidden: [256, 256]
 activation: silu

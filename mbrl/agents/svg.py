@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mbrl.agents.actor_critic import ActorCritic
 from mbrl.dynamics import Ensemble
+from mbrl.errors import InputError
 from mbrl.nn import Runtime, StackedMLP
 from mbrl.nn.averaging import move_towards
 
@@ -59,14 +60,19 @@ class SVG(ActorCritic):
         horizon: int = 9,
         average_rate: float = 0.002,
         gradient_limit: float | None = None,
+        caution: float = 0.0,
         **settings: Any,
     ) -> None:
         """`settings` are those of `ActorCritic`.
 
         At each step, no rollout's gradient by the action exceeds `gradient_limit` times the mean.
+        A step fails at the rate `caution` times the model's doubt, which needs local noise.
         """
+        if caution and model.local_noise is None:
+            raise InputError("learner.caution needs model.noise=local; or set learner.caution=0")
         super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
         self.model, self.horizon, self.gradient_limit = model, horizon, gradient_limit
+        self.caution = caution
         for critics in (self.critics, self.target_critics):
             critics.weights[-1].detach().zero_()
             critics.biases[-1].detach().zero_()
@@ -87,21 +93,29 @@ class SVG(ActorCritic):
         )
         return low, high.maximum(low + 1)
 
+    def _failure_value(self) -> Tensor:
+        """The lowest value; but where ending is the penalty, no less, or ending would pay."""
+        low, high = self._value_range()
+        return torch.where(self.model.has_terminated & (low + high > 0), 0, low)
+
     def imagine(self, states: Tensor) -> Imagined:
         """Roll the policy `horizon` steps from states (batch, state_size), differentiably."""
         temperature = self.log_temperature.detach().exp()
         first_action, first_log_prob = self._sample(states)
         action, weight = first_action, torch.ones_like(first_log_prob)
-        rewards = torch.zeros_like(weight)
+        rewards, failure_value = torch.zeros_like(weight), self._failure_value()
         # A shuffle around each step sends every rollout through another member.
         shuffles = torch.rand(self.horizon, len(states), device=states.device).argsort(1)
         for step, (shuffle, back) in enumerate(zip(shuffles, shuffles.argsort(1), strict=True)):
-            outcome = self.model.step(states[shuffle], action[shuffle])
+            outcome, doubt = self.model.doubted_step(states[shuffle], action[shuffle])
             states, reward = outcome.next_state[back], self.scaled(outcome.reward)[back]
             if step == 0:
                 soft_reward = reward - temperature * first_log_prob
             rewards = rewards + weight * reward
             weight = self.discount * weight * ~outcome.terminated[back]
+            if self.caution:
+                trust = (-self.caution * doubt[back]).exp()
+                rewards, weight = rewards + weight * (1 - trust) * failure_value, weight * trust
             action, log_prob = self._sample(states)
             rewards = rewards - weight * temperature * log_prob
         return Imagined(first_action, first_log_prob, rewards, states, action, weight, soft_reward)

@@ -66,7 +66,8 @@ def diagnose(
     state, next_state = pairs.unbind(1)
     outputs = model(state, action[:, 0], model.elites)
     predicted = model.decode(state, outputs.mean)[0]
-    noise = outputs.log_std[..., :-1].exp() * model.targets.std[:-1]
+    log_std, _ = model.sampling_noise(state, action[:, 0], outputs)
+    noise = log_std[..., :-1].exp() * model.targets.std[:-1]
     return Diagnosis(
         states[0][: shown + 1].cpu().numpy(),
         predictions.cpu().numpy(),

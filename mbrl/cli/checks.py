@@ -80,7 +80,7 @@ TRAINING_RULES: dict[str, Rule] = {
         FLAG,
     ),
     **for_keys("history distractors", whole(0, 1000)),
-    **for_keys("weight_decay noise_exponent", NOT_NEGATIVE),
+    **for_keys("weight_decay noise_exponent caution", NOT_NEGATIVE),
     "controlled": optional(one_or_more(whole(0))),
     "set_point": optional(one_or_more(ANY_NUMBER)),
     "tolerance": optional(one_or_more(POSITIVE)),
@@ -101,7 +101,7 @@ TRAINING_RULES: dict[str, Rule] = {
     "dropout": list_of(BELOW_ONE),
     "activation": one_of("relu", "silu", "tanh"),
     "form": one_of("bound", "taylor", "norm"),
-    "noise": one_of("learned", "residual", "none"),
+    "noise": one_of("learned", "residual", "local", "none"),
     "target": one_of("difference", "state"),
     "precision": one_of("auto", "fp32", "bf16"),
     "device": (

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from mbrl.data import Transitions
 from mbrl.dynamics.linear import LinearPart
+from mbrl.dynamics.local_noise import LocalNoise
 from mbrl.dynamics.rules import RewardRule, TerminationRule, check_rule_shape
 from mbrl.dynamics.saturation import Saturation
 from mbrl.errors import InputError, require_choice
@@ -32,7 +33,8 @@ class Ensemble(nn.Module):
     """Stacked nets from (state, action) to the state's change, or with `target="state"` the state.
 
     `noise` is what sampling adds: `learned` has a deviation that depends on the input, `residual`
-    one for each member and dimension, taken from the training errors, and `none` is deterministic.
+    one for each member and dimension, taken from the training errors, `local` scales that by how
+    hard the input is to predict, and `none` is deterministic.
     Reward and termination are learned unless a rule is given. With `linear` the nets correct a
     least-squares model. With `saturation` no prediction passes a limit that the data rest on.
     """
@@ -60,7 +62,7 @@ class Ensemble(nn.Module):
         saturation: bool = False,
     ) -> None:
         super().__init__()
-        require_choice("noise", noise, ("learned", "residual", "none"))
+        require_choice("noise", noise, ("learned", "residual", "local", "none"))
         require_choice("target", target, ("difference", "state"))
         if not 1 <= elites <= members:
             raise InputError(f"elites must be from 1 to members ({members}), not {elites}")
@@ -88,6 +90,7 @@ class Ensemble(nn.Module):
         self.net = StackedMLP(sizes, members, activation, runtime.dtype, layer_norm)
         self.linear = LinearPart(state_size + action_size, state_size + 1) if linear else None
         self.saturation = Saturation(state_size) if saturation else None
+        self.local_noise = LocalNoise(sizes[0], state_size) if noise == "local" else None
         self.register_buffer("elites", torch.arange(elites))
         self.register_buffer("residual_variance", torch.ones(members, 1, state_size + 1))
         self.register_buffer("has_terminated", torch.tensor(False))
@@ -148,9 +151,12 @@ class Ensemble(nn.Module):
             log_std = _MAX_LOG_STD - F.softplus(_MAX_LOG_STD - log_std)
             log_std = _MIN_LOG_STD + F.softplus(log_std - _MIN_LOG_STD)
         else:
-            log_std = (0.5 * self.residual_variance.log()).clamp(min=_MIN_LOG_STD)
+            log_std = self._residual_log_std()
             log_std = log_std if members is None else log_std[members]
         return Outputs(mean, log_std, raw[..., -1] + _TERMINATION_PRIOR)
+
+    def _residual_log_std(self) -> Tensor:
+        return (0.5 * self.residual_variance.log()).clamp(min=_MIN_LOG_STD)
 
     def decode(self, state: Tensor, normalized: Tensor) -> tuple[Tensor, Tensor]:
         """Normalised targets (..., state_size + 1) -> next state and reward in their own units."""
@@ -171,10 +177,26 @@ class Ensemble(nn.Module):
         right = F.pad(at_limit & (next_state == batch.next_state), (0, 1))
         return outputs._replace(mean=torch.where(right, target, outputs.mean))
 
+    def noise_loss(self, batch: Transitions, error: Tensor) -> Tensor | float:
+        """What trains the local noise, from normalised errors (members, batch, state_size + 1)."""
+        if self.local_noise is None:
+            return 0.0
+        ratios = (error * (-self._residual_log_std()).exp()).square().mean(0)
+        return self.local_noise.loss(self.features(batch.state, batch.action), ratios[:, :-1])
+
     def prediction(self, state: Tensor, outputs: Outputs) -> Prediction:
         """The outputs as a model loss sees them: not held to limits, which would hide errors."""
         next_state, _ = self._unlimited(state, outputs.mean)
         return Prediction(next_state, self.targets.inverse_std[:-1], outputs.log_std[..., :-1])
+
+    def sampling_noise(
+        self, state: Tensor, action: Tensor, outputs: Outputs
+    ) -> tuple[Tensor, Tensor]:
+        """The log_std that samples get, and `LocalNoise`'s doubt (...) of inputs (..., size)."""
+        if self.local_noise is None:
+            return outputs.log_std, torch.zeros_like(state[..., 0])
+        shift, doubt = self.local_noise(self.features(state, action))
+        return outputs.log_std + F.pad(shift, (0, 1)), doubt
 
     def step(self, state: Tensor, action: Tensor, raw: Tensor | None = None) -> Transitions:
         """Sample one step, differentiable in the state and action (batch, size).
@@ -183,15 +205,22 @@ class Ensemble(nn.Module):
         multiple of the number of elites. Shuffle rows to reassign them. `raw` is the nets' answer
         to these rows' `features`, (elites, batch / elites, outputs), if the caller has it.
         """
+        return self.doubted_step(state, action, raw)[0]
+
+    def doubted_step(
+        self, state: Tensor, action: Tensor, raw: Tensor | None = None
+    ) -> tuple[Transitions, Tensor]:
+        """`step`, and each row's doubt (batch,), as `sampling_noise` gives it."""
         split = [rows.unflatten(0, (len(self.elites), -1)) for rows in (state, action)]
         if raw is None:
             outputs = self(*split, self.elites)
         else:
             outputs = self._outputs(split[0], split[1], raw, self.elites)
+        log_std, doubt = self.sampling_noise(split[0], split[1], outputs)
         sample = outputs.mean
         if self.noise != "none":
             # The expected reward is all that a learner needs.
-            noise = outputs.log_std.exp() * torch.randn_like(sample)
+            noise = log_std.exp() * torch.randn_like(sample)
             sample = sample + F.pad(noise[..., :-1], (0, 1))
         next_state, reward = self.decode(state, sample.flatten(0, 1))
         if self.reward_rule is not None:
@@ -201,7 +230,7 @@ class Ensemble(nn.Module):
         else:
             chance = outputs.termination_logit.flatten().sigmoid()
             terminated = (torch.rand_like(chance) < chance) & self.has_terminated
-        return Transitions(state, action, next_state, reward, terminated)
+        return Transitions(state, action, next_state, reward, terminated), doubt.flatten()
 
 
 def _joined(state: Tensor, action: Tensor) -> Tensor:

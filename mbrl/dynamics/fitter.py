@@ -119,7 +119,7 @@ class Fitter(nn.Module):
         self, rows: Tensor, held_out: Tensor, validation: Tensor, max_epochs: int
     ) -> tuple[Tensor, Tensor, int]:
         """Returns the last training loss, each member's best score and the number of epochs."""
-        weights = [parameter.detach() for parameter in self.model.parameters()]
+        weights = [parameter.detach() for parameter in self.model.net.parameters()]
         weights.append(self.model.residual_variance)
         best_weights = [weight.clone() for weight in weights]
         best = torch.full((self.model.members,), math.inf, device=rows.device)
@@ -177,6 +177,6 @@ class Fitter(nn.Module):
         ]
         losses, error = self.objective(batch, self.model(batch.state, batch.action, dropout=masks))
         loss = (losses * self.sample_weights[:, slots % _TABLE]).mean()
-        self.optimizer.minimize(loss)
+        self.optimizer.minimize(loss + self.model.noise_loss(batch, error))
         self.model.residual_variance.lerp_(error.square().mean(1, keepdim=True), _RESIDUAL_RATE)
         return loss.detach()

@@ -1,8 +1,11 @@
+import math
+
 import pytest
 import torch
 from small_parts import eager, small_model
 
 from mbrl.agents import SVG
+from mbrl.errors import InputError
 from mbrl.nn import Runtime
 
 
@@ -10,9 +13,12 @@ def learner_for(model, **settings):
     return SVG(2, 1, eager(), model, hidden=(8, 8), activation="silu", **settings)
 
 
-def test_the_gradient_through_the_model_matches_finite_differences():
-    model = small_model(noise="residual", layer_norm=(1.0, 0.1))
-    learner = learner_for(model, horizon=4, critic_layer_norm=True).double()
+@pytest.mark.parametrize(("noise", "caution"), [("residual", 0), ("local", 0.5)])
+def test_the_gradient_through_the_model_matches_finite_differences(noise, caution):
+    model = small_model(noise=noise, layer_norm=(1.0, 0.1))
+    if caution:
+        model.local_noise.usual_log_ratio.fill_(-2)
+    learner = learner_for(model, horizon=4, critic_layer_norm=True, caution=caution).double()
     learner.critics.weights[-1].detach().normal_()
     states = torch.randn(6, 2, dtype=torch.float64)
 
@@ -60,3 +66,30 @@ def test_returns_stop_at_terminations_and_keep_the_order_of_their_starts():
     assert rollout.rewards.tolist() == pytest.approx([1.75, 1.75, 1.75, 1.75, 1.5, 1])
     assert rollout.last_weight.tolist() == [0.125, 0.125, 0.125, 0, 0, 0]
     assert rollout.last_state[:, 0].tolist() == [3, 4, 5, 6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("ends", "reward_range", "failure"),
+    [(False, (1, 3), 2), (False, (-1, 3), -2), (True, (-1, 3), 0), (True, (-3, -1), -6)],
+)
+def test_a_doubted_step_may_fail_and_then_earns_the_lowest_value(ends, reward_range, failure):
+    model = small_model(
+        noise="local",
+        termination_rule=lambda states: states[:, 0] > math.inf,
+        reward_rule=lambda state, action, next_state: torch.ones(len(state)),
+    )
+    model.has_terminated.fill_(ends)
+    model.local_noise.forward = lambda features: (0 * features[..., :2], 0 * features[..., 0] + 2)
+    settings = {"horizon": 2, "discount": 0.5, "initial_temperature": 1e-12}
+    learner = learner_for(model, caution=math.log(2), **settings)
+    learner.reward_range.copy_(torch.tensor(reward_range))
+    rollout = learner.imagine(torch.zeros(2, 2, dtype=torch.float64))
+    # Each step earns 1, and then fails three times in four.
+    step = 1 + 0.5 * 0.75 * failure
+    assert rollout.rewards.tolist() == pytest.approx([step + step / 8] * 2)
+    assert rollout.last_weight.tolist() == pytest.approx([1 / 64] * 2)
+
+
+def test_caution_is_refused_for_a_model_that_has_no_doubt():
+    with pytest.raises(InputError, match=r"model\.noise=local"):
+        learner_for(small_model(noise="residual"), caution=0.1)
