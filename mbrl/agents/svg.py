@@ -3,7 +3,7 @@
 After SAC-SVG (Amos et al. 2021) and DHMBPO (github.com/4kubo/erl_lib).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -61,18 +61,21 @@ class SVG(ActorCritic):
         average_rate: float = 0.002,
         gradient_limit: float | None = None,
         caution: float = 0.0,
+        caution_growth: Sequence[int] = (10_000, 25_000),
         **settings: Any,
     ) -> None:
         """`settings` are those of `ActorCritic`.
 
         At each step, no rollout's gradient by the action exceeds `gradient_limit` times the mean.
         A step fails at the rate `caution` times the model's doubt, which needs local noise.
+        It grows from zero between the two updates of `caution_growth`: a policy that is cautious
+        from the start never tries what the model has not seen.
         """
         if caution and model.local_noise is None:
             raise InputError("learner.caution needs model.noise=local; or set learner.caution=0")
         super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
         self.model, self.horizon, self.gradient_limit = model, horizon, gradient_limit
-        self.caution = caution
+        self.caution, self.caution_growth = caution, caution_growth
         for critics in (self.critics, self.target_critics):
             critics.weights[-1].detach().zero_()
             critics.biases[-1].detach().zero_()
@@ -104,6 +107,8 @@ class SVG(ActorCritic):
         first_action, first_log_prob = self._sample(states)
         action, weight = first_action, torch.ones_like(first_log_prob)
         rewards, failure_value = torch.zeros_like(weight), self._failure_value()
+        start, end = self.caution_growth
+        caution = self.caution * ((self.count - start) / (end - start)).clamp(0, 1)
         # A shuffle around each step sends every rollout through another member.
         shuffles = torch.rand(self.horizon, len(states), device=states.device).argsort(1)
         for step, (shuffle, back) in enumerate(zip(shuffles, shuffles.argsort(1), strict=True)):
@@ -114,7 +119,7 @@ class SVG(ActorCritic):
             rewards = rewards + weight * reward
             weight = self.discount * weight * ~outcome.terminated[back]
             if self.caution:
-                trust = (-self.caution * doubt[back]).exp()
+                trust = (-caution * doubt[back]).exp()
                 rewards, weight = rewards + weight * (1 - trust) * failure_value, weight * trust
             action, log_prob = self._sample(states)
             rewards = rewards - weight * temperature * log_prob

@@ -54,6 +54,10 @@ NOT_NEGATIVE = number("of at least 0", lambda value: value >= 0)
 SHARE = number("from 0 to 1", lambda value: 0 <= value <= 1)
 BELOW_ONE = number("from 0 to below 1", lambda value: 0 <= value < 1)
 FLAG: Rule = "true or false", lambda value: isinstance(value, bool)
+RISING: Rule = (
+    "two rising steps, such as [20000,100000]",
+    lambda value: list_of(whole(0))[1](value) and len(value) == 2 and value[0] < value[1],
+)
 SEED = whole(0, 2**63 - 1)
 
 # By a key's last part, which means the same wherever it stands.
@@ -93,10 +97,7 @@ TRAINING_RULES: dict[str, Rule] = {
     **for_keys("penalty_limit gradient_limit", optional(POSITIVE)),
     "target_entropy": optional(ANY_NUMBER),
     "hidden": list_of(whole(1)),
-    "rollout_growth": (
-        "two rising steps, such as [20000,100000]",
-        lambda value: list_of(whole(0))[1](value) and len(value) == 2 and value[0] < value[1],
-    ),
+    **for_keys("rollout_growth caution_growth", RISING),
     "layer_norm": list_of(POSITIVE),
     "dropout": list_of(BELOW_ONE),
     "activation": one_of("relu", "silu", "tanh"),
