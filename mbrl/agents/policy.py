@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from mbrl.nn import Decorrelator, Normalizer, StackedMLP
 
@@ -50,5 +49,6 @@ def squash(mean: Tensor, log_std: Tensor, noise: Tensor) -> tuple[Tensor, Tensor
     """tanh of a Gaussian draw, and its log-density in a form that cannot overflow."""
     raw = mean + log_std.exp() * noise
     gaussian = -0.5 * noise.square() - log_std - 0.5 * math.log(2 * math.pi)
-    log_slope = 2 * (math.log(2) - raw - F.softplus(-2 * raw))
+    # Not softplus, which compiles to scalar code for a few actions.
+    log_slope = 2 * (math.log(2) - raw.abs() - (1 + (-2 * raw.abs()).exp()).log())
     return raw.tanh(), (gaussian - log_slope).sum(-1)

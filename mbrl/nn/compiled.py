@@ -3,13 +3,14 @@
 import logging
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from mbrl.nn.cpu_tuning import fast_products, stays_on_mkl
+from mbrl.nn.cpu_tuning import gains_from_onednn, through_onednn
 from mbrl.nn.traceable import UntraceableError
 
 Program = Callable[..., Sequence[Tensor]]
@@ -72,8 +73,7 @@ class Compiled:
                 self.traceable = False
                 return self(*arguments)
         program, structure = self.programs[key]
-        with fast_products():
-            return structure.unflatten(program(*inputs))
+        return structure.unflatten(program(*inputs))
 
     def _build(self, inputs: list[Tensor]) -> tuple[Program, pytree.TreeSpec]:
         # These take seconds to import, which eager runs need not pay.
@@ -84,16 +84,18 @@ class Compiled:
 
         # Inductor advises TF32, but float32 here means float32.
         warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")
-        graph, state, structure = trace(self.function, inputs)
+        graph, state, structure, products = trace(self.function, inputs)
         on_cpu = self.device.type == "cpu"
-        rewrites = {"post_grad_custom_pre_pass": Rewrites(on_cpu and stays_on_mkl())}
+        on_onednn = on_cpu and gains_from_onednn(products)
+        rewrites = {"post_grad_custom_pre_pass": Rewrites(on_mkl=on_cpu and not on_onednn)}
         with config.patch(_INDUCTOR | (_ON_CPU if on_cpu else {}) | rewrites), torch.no_grad():
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )
 
         def program(*arguments: Tensor) -> Sequence[Tensor]:
-            return compiled(*state, *arguments)
+            with through_onednn() if on_onednn else nullcontext():
+                return compiled(*state, *arguments)
 
         return (_capture(program, state, inputs) if self.cuda_graphs else program), structure
 

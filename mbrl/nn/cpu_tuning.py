@@ -1,18 +1,31 @@
-"""Send float32 products to oneDNN, which on AMD processors is twice as fast as the default MKL."""
+"""Getting the most from oneDNN, the library that multiplies matrices on a CPU."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+import ctypes
+import platform
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 
 import torch
 
+_M_MXFAST = 1
+# The multiplications in a product that takes oneDNN and MKL equally long.
+_BREAK_EVEN = 700_000
 
-def fast_products() -> AbstractContextManager[None]:
-    return nullcontext() if stays_on_mkl() else _through_onednn()
+
+def tune_allocator() -> None:
+    """Switch off glibc's fast bins, which each product fills and the next large tensor empties."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MXFAST, 0)
+
+
+def gains_from_onednn(products: Sequence[int]) -> bool:
+    """For float32 products of these sizes. On AMD it is twice as fast as MKL, but slow to call."""
+    return sum(products) > _BREAK_EVEN * len(products) and not _stays_on_mkl()
 
 
 @contextmanager
-def _through_onednn() -> Iterator[None]:
+def through_onednn() -> Iterator[None]:
     # Allowing bf16 is PyTorch's only switch that routes float32 `bmm` to oneDNN.
     before = torch._C._get_fp32_precision_getter("mkldnn", "matmul")
     torch._C._set_fp32_precision_setter("mkldnn", "matmul", "bf16")
@@ -23,10 +36,10 @@ def _through_onednn() -> Iterator[None]:
 
 
 @cache
-def stays_on_mkl() -> bool:
+def _stays_on_mkl() -> bool:
     """oneDNN needs AVX-512 to gain, and must not take up that permission, as it does with AMX."""
     if torch.cpu._is_amx_tile_supported() or not torch.cpu._is_avx512_supported():
         return True
     values = torch.linspace(1, 2, 256 * 256).view(1, 256, 256)
-    with _through_onednn():
+    with through_onednn():
         return not torch.equal(torch.bmm(values, torch.eye(256)[None]), values)

@@ -10,6 +10,7 @@ import torch
 
 from mbrl.errors import InputError, require_choice
 from mbrl.nn.compiled import Compiled
+from mbrl.nn.cpu_tuning import tune_allocator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,6 +40,8 @@ class Runtime:
         self.dtype = torch.bfloat16 if precision == "bf16" else torch.float32
         self.compiles = compile and _has_compiler()
         self.cuda_graphs = cuda_graphs and on_gpu
+        if not on_gpu:
+            tune_allocator()
 
     def compile(self, function: Function) -> Function:
         """See `Compiled` for what the function may do."""

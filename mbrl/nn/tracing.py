@@ -13,6 +13,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from mbrl.nn.traceable import values_stay_in_torch
 
+_PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.bmm.default)
+
 
 class Trace(NamedTuple):
     """`graph(*state, *arguments)` returns the leaves of a result shaped like `structure`."""
@@ -20,6 +22,8 @@ class Trace(NamedTuple):
     graph: fx.GraphModule
     state: list[Tensor]
     structure: pytree.TreeSpec
+    products: list[int]
+    """The number of multiplications in each product of float32 matrices."""
 
 
 def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
@@ -34,10 +38,10 @@ def trace(function: Callable[..., Any], arguments: Sequence[Tensor]) -> Trace:
 
     # A fake tensor for each node takes most of a trace's time, and Inductor makes its own.
     no_fakes = patch.object(proxy_tensor, "extract_val", lambda *_, **__: None)
-    with _writes_undone(), no_fakes:
+    with _writes_undone() as recorder, no_fakes:
         # Clones, since one tensor passed twice would be traced as one input.
         module = proxy_tensor.make_fx(flat)(*(argument.clone() for argument in arguments))
-    return Trace(*_lift_state(module), structures[0])
+    return Trace(*_lift_state(module), structures[0], recorder.products)
 
 
 def _lift_state(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Tensor]]:
@@ -60,12 +64,15 @@ def _lift_state(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Tensor]]:
     return fx.GraphModule(torch.nn.Module(), graph), state
 
 
-class _WriteRecorder(TorchDispatchMode):
+class _Recorder(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.originals: list[tuple[Tensor, Tensor]] = []
+        self.products: list[int] = []
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in _PRODUCTS and args[0].dtype == torch.float32:
+            self.products.append(args[0].numel() * args[1].shape[-1])
         if torch.Tag.inplace_view not in func.tags:
             for declared, given in zip(func._schema.arguments, args, strict=False):
                 if declared.alias_info and declared.alias_info.is_write:
@@ -74,12 +81,12 @@ class _WriteRecorder(TorchDispatchMode):
 
 
 @contextmanager
-def _writes_undone() -> Iterator[None]:
+def _writes_undone() -> Iterator[_Recorder]:
     """Tracing really runs the function, and a resumed run must not differ by that one call."""
-    recorder = _WriteRecorder()
+    recorder = _Recorder()
     try:
         with recorder:
-            yield
+            yield recorder
     finally:
         with torch.no_grad():
             for tensor, original in reversed(recorder.originals):

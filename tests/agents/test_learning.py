@@ -82,7 +82,7 @@ def test_nothing_is_compiled_again_as_the_buffer_grows(monkeypatch, device):
     def build(self, inputs):
         # The traced graph without Inductor: quick, and it shows that every update can be traced.
         built.append(self)
-        graph, state, structure = trace(self.function, inputs)
+        graph, state, structure, _ = trace(self.function, inputs)
         return (lambda *arguments: graph(*state, *arguments)), structure
 
     monkeypatch.setattr(Compiled, "_build", build)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from mbrl.nn import Runtime
-from mbrl.nn.cpu_tuning import fast_products
+from mbrl.nn.tracing import trace
 
 
 def test_compiling_runs_the_function_once_on_live_state_and_keeps_the_random_stream(device):
@@ -55,6 +55,12 @@ def test_a_value_that_leaves_torch_is_not_frozen_at_the_first_call(function, cap
 
 def test_fast_float32_products_keep_their_precision():
     a, b = torch.randn(2, 2, 256, 256)
-    with fast_products():
-        product = torch.bmm(a, b)
+    product = Runtime().compile(torch.bmm)(a, b)
     assert (product - a.double() @ b.double()).abs().max() < 1e-3
+
+
+def test_a_trace_counts_the_multiplications_of_its_float32_products():
+    def function(a, b):
+        return a @ b, a.bfloat16() @ b.bfloat16(), a.expand(7, 2, 3).bmm(b.expand(7, 3, 5))
+
+    assert trace(function, [torch.ones(2, 3), torch.ones(3, 5)]).products == [30, 210]
