@@ -82,7 +82,7 @@ def pets() -> Results:
 
 def svg() -> Results:
     """A turn is a quarter of svg's cycle of 1,000 steps, with a quarter of its refit."""
-    quarter = "algorithm.refit_every=250 algorithm.critic_updates=63 env.svg.max_epochs=15"
+    quarter = "algorithm.refit_every=250 algorithm.critic_updates=63 fitter.epoch_batches=13"
     brief_start = "algorithm.first_updates=0 fitter.first_fit_factor=1"
     commands = {
         "svg": train(f"algorithm=svg {HOPPER} {quarter} {brief_start}"),
