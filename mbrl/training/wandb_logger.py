@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from mbrl.errors import InputError
-from mbrl.training.run_folder import RunFolder
+from mbrl.training.run_folder import TASK_PRESETS, RunFolder, flatten
 
 _NAMED_PARTS = ("algorithm", "model_loss", "env", "method", "problem")
 _LONGEST_TAG = 64
@@ -137,7 +137,8 @@ class WandbLogger:
 
 def group_name(config: Mapping[str, Any]) -> str:
     """A readable name, and a hash of all settings but the seed."""
-    shared = {key: config[key] for key in config.keys() - {"seed", "run_dir", "logger"}}
+    settings = flatten({key: config[key] for key in config.keys() - {"seed", "run_dir", "logger"}})
+    shared = {key: value for key, value in settings.items() if not key.startswith(TASK_PRESETS)}
     digest = hashlib.sha256(json.dumps(shared, sort_keys=True, default=str).encode()).hexdigest()
     parts = (config.get(key) for key in _NAMED_PARTS)
     names = [str(part["name"]) for part in parts if isinstance(part, Mapping) and "name" in part]

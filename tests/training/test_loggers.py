@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from composed import config_of
 from processes import TINY, Started, command, finish, rows, run, untimed, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from wandb_peers import Server, records, values
@@ -12,7 +13,7 @@ from wandb_peers import Server, records, values
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder, read_info
 from mbrl.training.tensorboard_logger import TensorBoardLogger
-from mbrl.training.wandb_logger import WandbLogger
+from mbrl.training.wandb_logger import WandbLogger, group_name
 
 WANDB = (*TINY, "logger=wandb", "run_dir=a")
 
@@ -167,3 +168,9 @@ def test_tensorboard_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch.utils.tensorboard", None)
     with pytest.raises(InputError, match=r"value-mbrl\[tensorboard\]"):
         TensorBoardLogger(RunFolder("a"))
+
+
+def test_a_preset_that_a_run_does_not_use_leaves_it_in_its_wandb_group():
+    usual = group_name(config_of("algorithm=mbpo"))
+    assert group_name(config_of("algorithm=mbpo env.svg.max_epochs=7")) == usual
+    assert group_name(config_of("algorithm=mbpo env.dyna.real_share=0.5")) != usual
