@@ -1,4 +1,4 @@
-"""`svg` on MuJoCo, with one set of settings, beside a variant and `second_order_svg`.
+"""`svg` on MuJoCo, with one set of settings, beside `cautious_svg` and `second_order_svg`.
 
     python experiments/svg.py                      # every run that results/svg.csv lacks
     python experiments/svg.py walker2d svg 11,12   # some: tasks, algorithms and seeds
@@ -30,12 +30,8 @@ class Task(NamedTuple):
     algorithms: tuple[str, ...] = ("svg",)
 
 
-# Chosen on the data of runs of seed 11, which therefore does not test it.
-ROBUST = (
-    "algorithm=svg model_loss=robust model.saturation=true learner.gradient_limit=2 "
-    "fitter.bootstrap=false fitter.learning_rate=3e-3 fitter.max_epochs=30 "
-    "fitter.weight_decay=0.05"
-)
+# Seeds 1, 11 to 14 and 21 played a part in choosing its settings.
+CAUTIOUS_SEEDS = range(31, 36)
 BOTH = ("svg", "second_order_svg")
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
@@ -55,14 +51,13 @@ def planned() -> Iterator[tuple[str, str, int]]:
             for seed in studies.SEEDS[: task.seeds]:
                 yield env, algorithm, seed
     for env in ("hopper", "walker2d", "half_cheetah"):
-        for seed in studies.SEEDS[1:4]:
-            yield env, "svg_robust", seed
+        for seed in CAUTIOUS_SEEDS[: TASKS[env].seeds]:
+            yield env, "cautious_svg", seed
 
 
 def record(env: str, algorithm: str, seed: int) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    method = ROBUST if algorithm == "svg_robust" else f"algorithm={algorithm}"
-    chosen = f"{method} seed={seed} steps={TASKS[env].steps} device={device}"
+    chosen = f"algorithm={algorithm} seed={seed} steps={TASKS[env].steps} device={device}"
     run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
     curve = run.curve("eval/return")
     labels = {"env": env, "algorithm": algorithm, "seed": seed, "device": device}

@@ -2,7 +2,7 @@ _target_: mbrl.agents.SVG
 horizon: 9
 gradient_limit: null
 caution: 0
-caution_growth: [10000, 25000]
+caution_growth: [14000, 22000]
 average_rate: 0.002
 hidden: [256, 256]
 activation: silu

@@ -81,11 +81,11 @@ def pets() -> Results:
 
 
 def svg() -> Results:
-    """A turn is a quarter of svg's cycle of 1,000 steps, with a quarter of its refit."""
+    """A turn is a quarter of cautious_svg's cycle of 1,000 steps, with a quarter of its refit."""
     quarter = "algorithm.refit_every=250 algorithm.critic_updates=63 fitter.epoch_batches=13"
     brief_start = "algorithm.first_updates=0 fitter.first_fit_factor=1"
     commands = {
-        "svg": train(f"algorithm=svg {HOPPER} {quarter} {brief_start}"),
+        "svg": train(f"algorithm=cautious_svg {HOPPER} {quarter} {brief_start}"),
         "mbpo": train(f"algorithm=mbpo {HOPPER} {SAME_FIT}"),
     }
     return _per(alternate(commands, rounds=3), 250)
@@ -98,7 +98,7 @@ def growth() -> Results:
 
 def start_up() -> Results:
     first_update = f"{stop_when('time/learn', 0)} log_every=1 fitter.max_epochs=1"
-    brief_svg = "algorithm=svg env=hopper warmup_steps=500 algorithm.first_updates=0"
+    brief_svg = "algorithm=cautious_svg env=hopper warmup_steps=500 algorithm.first_updates=0"
     cold, *warm = _from_cold(train(first_update), 4)
     cold_svg = _from_cold(train(f"{first_update} {brief_svg} algorithm.critic_updates=5"), 1)
     return {

@@ -70,7 +70,7 @@ def markdown(results: Results) -> str:
     if "svg" in results:
         step = results["svg"]
         times = f"{spread(step['svg'], 1e3)} ms against {spread(step['mbpo'], 1e3)} ms"
-        parts.append(f"`svg` per real step: {times}, {ratio(step, 'svg', 'mbpo')} that of `mbpo`.")
+        parts.append(f"`cautious_svg`'s step: {times} for `mbpo`, {ratio(step, 'svg', 'mbpo')}.")
     if "growth" in results:
         step, memory = results["growth"]["step"], results["growth"]["megabytes"]
         rows = [[size, spread(step[size], 1e3), f"{max(memory[size]):.0f}"] for size in step]

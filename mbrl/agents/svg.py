@@ -7,16 +7,18 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from mbrl.agents.actor_critic import ActorCritic
+from mbrl.data import ReplayBuffer, Transitions
 from mbrl.dynamics import Ensemble
-from mbrl.errors import InputError
 from mbrl.nn import Runtime, StackedMLP
 from mbrl.nn.averaging import move_towards
 
 _RANGE_RATE = 0.002
+_RECENT_STEPS, _MANY_FAILURES = 2000, 4
 
 
 class Imagined(NamedTuple):
@@ -50,6 +52,7 @@ class SVG(ActorCritic):
 
     reward_range: Tensor
     count: Tensor
+    current_caution: Tensor
 
     def __init__(
         self,
@@ -61,18 +64,15 @@ class SVG(ActorCritic):
         average_rate: float = 0.002,
         gradient_limit: float | None = None,
         caution: float = 0.0,
-        caution_growth: Sequence[int] = (10_000, 25_000),
+        caution_growth: Sequence[int] = (14_000, 22_000),
         **settings: Any,
     ) -> None:
         """`settings` are those of `ActorCritic`.
 
         At each step, no rollout's gradient by the action exceeds `gradient_limit` times the mean.
-        A step fails at the rate `caution` times the model's doubt, which needs local noise.
-        It grows from zero between the two updates of `caution_growth`: a policy that is cautious
-        from the start never tries what the model has not seen.
+        A step fails at a rate of up to `caution` times the model's doubt, which only local noise
+        has. That grows from zero between the two real steps of `caution_growth`.
         """
-        if caution and model.local_noise is None:
-            raise InputError("learner.caution needs model.noise=local; or set learner.caution=0")
         super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
         self.model, self.horizon, self.gradient_limit = model, horizon, gradient_limit
         self.caution, self.caution_growth = caution, caution_growth
@@ -81,6 +81,17 @@ class SVG(ActorCritic):
             critics.biases[-1].detach().zero_()
         self.register_buffer("reward_range", torch.zeros(2, device=runtime.device))
         self.register_buffer("count", torch.zeros((), device=runtime.device))
+        if caution:
+            self.register_buffer("current_caution", torch.zeros((), device=runtime.device))
+
+    def calibrate(self, buffer: ReplayBuffer) -> None:
+        """Be cautious only while real episodes fail, or a policy that stands still stays so."""
+        super().calibrate(buffer)
+        if self.caution:
+            recent = Transitions.unpack(buffer.since(buffer.added - _RECENT_STEPS), self.state_size)
+            danger = (recent.terminated.sum() / _MANY_FAILURES).clamp(max=1)
+            growth = np.interp(buffer.added, self.caution_growth, (0, 1))
+            self.current_caution.copy_(self.caution * growth * danger)
 
     def q(self, critics: StackedMLP, states: Tensor, actions: Tensor, **options: bool) -> Tensor:
         low, high = self._value_range()
@@ -107,8 +118,6 @@ class SVG(ActorCritic):
         first_action, first_log_prob = self._sample(states)
         action, weight = first_action, torch.ones_like(first_log_prob)
         rewards, failure_value = torch.zeros_like(weight), self._failure_value()
-        start, end = self.caution_growth
-        caution = self.caution * ((self.count - start) / (end - start)).clamp(0, 1)
         # A shuffle around each step sends every rollout through another member.
         shuffles = torch.rand(self.horizon, len(states), device=states.device).argsort(1)
         for step, (shuffle, back) in enumerate(zip(shuffles, shuffles.argsort(1), strict=True)):
@@ -119,7 +128,7 @@ class SVG(ActorCritic):
             rewards = rewards + weight * reward
             weight = self.discount * weight * ~outcome.terminated[back]
             if self.caution:
-                trust = (-caution * doubt[back]).exp()
+                trust = (-self.current_caution * doubt[back]).exp()
                 rewards, weight = rewards + weight * (1 - trust) * failure_value, weight * trust
             action, log_prob = self._sample(states)
             rewards = rewards - weight * temperature * log_prob

@@ -47,7 +47,7 @@ class ReplayBuffer(nn.Module):
 
     def since(self, added: int) -> Tensor:
         """The rows still held that came after the first `added`, oldest first."""
-        first = max(added, self.added - self.capacity)
+        first = max(added, self.added - len(self))
         slots = torch.arange(first, self.added, device=self.storage.device) % self.capacity
         return self.storage[slots]
 

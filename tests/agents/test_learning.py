@@ -39,6 +39,7 @@ def train(overrides):
         ("second_order", DYNA, "Large"),
         ("second_order", DYNA, "Small"),
         ("svg", SVG, "Cliff"),
+        ("cautious_svg", SVG, "Cliff"),
         ("second_order_svg", SVG, "Small"),
     ],
     ids=lambda text: text.split()[0],

@@ -5,7 +5,7 @@ import torch
 from small_parts import eager, small_model
 
 from mbrl.agents import SVG
-from mbrl.errors import InputError
+from mbrl.data import ReplayBuffer
 from mbrl.nn import Runtime
 
 
@@ -19,7 +19,8 @@ def test_the_gradient_through_the_model_matches_finite_differences(noise, cautio
     if caution:
         model.local_noise.usual_log_ratio.fill_(-2)
     learner = learner_for(model, horizon=4, critic_layer_norm=True, caution=caution).double()
-    learner.count.fill_(learner.caution_growth[1])
+    if caution:
+        learner.current_caution.fill_(caution)
     learner.critics.weights[-1].detach().normal_()
     states = torch.randn(6, 2, dtype=torch.float64)
 
@@ -73,10 +74,7 @@ def test_returns_stop_at_terminations_and_keep_the_order_of_their_starts():
     ("ends", "reward_range", "failure"),
     [(False, (1, 3), 2), (False, (-1, 3), -2), (True, (-1, 3), 0), (True, (-3, -1), -6)],
 )
-@pytest.mark.parametrize(("updates", "trust"), [(0, 1), (10, 1), (20, 1 / 2), (99, 1 / 4)])
-def test_a_doubted_step_may_fail_and_then_earns_the_lowest_value(
-    ends, reward_range, failure, updates, trust
-):
+def test_a_doubted_step_may_fail_and_then_earns_the_lowest_value(ends, reward_range, failure):
     model = small_model(
         noise="local",
         termination_rule=lambda states: states[:, 0] > math.inf,
@@ -85,16 +83,30 @@ def test_a_doubted_step_may_fail_and_then_earns_the_lowest_value(
     model.has_terminated.fill_(ends)
     model.local_noise.forward = lambda features: (0 * features[..., :2], 0 * features[..., 0] + 2)
     settings = {"horizon": 2, "discount": 0.5, "initial_temperature": 1e-12}
-    learner = learner_for(model, caution=math.log(2), caution_growth=(10, 30), **settings)
-    learner.count.fill_(updates)
+    learner = learner_for(model, caution=1, **settings)
+    learner.current_caution.fill_(math.log(2))
     learner.reward_range.copy_(torch.tensor(reward_range))
     rollout = learner.imagine(torch.zeros(2, 2, dtype=torch.float64))
-    # Each step earns 1, and then goes on with the chance `trust`.
-    step = 1 + 0.5 * (1 - trust) * failure
-    assert rollout.rewards.tolist() == pytest.approx([step + 0.5 * trust * step] * 2)
-    assert rollout.last_weight.tolist() == pytest.approx([(0.5 * trust) ** 2] * 2)
+    # Each step earns 1, and then fails three times in four.
+    step = 1 + 0.5 * 0.75 * failure
+    assert rollout.rewards.tolist() == pytest.approx([step + step / 8] * 2)
+    assert rollout.last_weight.tolist() == pytest.approx([1 / 64] * 2)
 
 
-def test_caution_is_refused_for_a_model_that_has_no_doubt():
-    with pytest.raises(InputError, match=r"model\.noise=local"):
-        learner_for(small_model(noise="residual"), caution=0.1)
+@pytest.mark.parametrize(
+    ("steps", "failures", "share"),
+    [
+        (900, range(9), 0),
+        (1500, range(9), 1 / 4),
+        (4000, range(2000, 2009), 1),
+        (4000, [1999, 2000, 3999], 1 / 2),
+        (4000, range(2000), 0),
+    ],
+)
+def test_caution_grows_with_the_steps_and_with_recent_failures(steps, failures, share):
+    learner = learner_for(small_model(noise="local"), caution=0.2, caution_growth=(1000, 3000))
+    buffer, rows = ReplayBuffer(2, 1, 5000), torch.zeros(steps, 7)
+    rows[list(failures), -1] = 1
+    buffer.add(rows)
+    learner.calibrate(buffer)
+    assert learner.current_caution.item() == pytest.approx(0.2 * share)
