@@ -14,6 +14,7 @@ from torch import Tensor
 from mbrl.agents.actor_critic import ActorCritic
 from mbrl.data import ReplayBuffer, Transitions
 from mbrl.dynamics import Ensemble
+from mbrl.errors import InputError
 from mbrl.nn import Runtime, StackedMLP
 from mbrl.nn.averaging import move_towards
 
@@ -73,6 +74,8 @@ class SVG(ActorCritic):
         A step fails at a rate of up to `caution` times the model's doubt, which only local noise
         has. That grows from zero between the two real steps of `caution_growth`.
         """
+        if caution and model.local_noise is None:
+            raise InputError("learner.caution needs model.noise=local; or set learner.caution=0")
         super().__init__(state_size, action_size, runtime, average_rate=average_rate, **settings)
         self.model, self.horizon, self.gradient_limit = model, horizon, gradient_limit
         self.caution, self.caution_growth = caution, caution_growth
@@ -81,6 +84,7 @@ class SVG(ActorCritic):
             critics.biases[-1].detach().zero_()
         self.register_buffer("reward_range", torch.zeros(2, device=runtime.device))
         self.register_buffer("count", torch.zeros((), device=runtime.device))
+        # Only then, so that checkpoints of runs without caution lack nothing.
         if caution:
             self.register_buffer("current_caution", torch.zeros((), device=runtime.device))
 

@@ -6,6 +6,7 @@ from small_parts import eager, small_model
 
 from mbrl.agents import SVG
 from mbrl.data import ReplayBuffer
+from mbrl.errors import InputError
 from mbrl.nn import Runtime
 
 
@@ -110,3 +111,8 @@ def test_caution_grows_with_the_steps_and_with_recent_failures(steps, failures, 
     buffer.add(rows)
     learner.calibrate(buffer)
     assert learner.current_caution.item() == pytest.approx(0.2 * share)
+
+
+def test_caution_is_refused_for_a_model_that_has_no_doubt():
+    with pytest.raises(InputError, match=r"model\.noise=local"):
+        learner_for(small_model(noise="residual"), caution=0.1)
