@@ -106,7 +106,7 @@ def start_up() -> Results:
         "a config error": [time_command(train("steps=-1"))[0] for _ in range(3)],
         "first update, warm cache": warm,
         "first update, cold cache": [cold],
-        "first update of svg, cold cache": cold_svg,
+        "first update of cautious_svg, cold cache": cold_svg,
     }
 
 
