@@ -8,15 +8,22 @@ from functools import cache
 
 import torch
 
-_M_MXFAST = 1
+_M_MXFAST, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3
+_ALLOCATOR = {
+    # No fast bins, which each product fills and the next large tensor empties.
+    _M_MXFAST: 0,
+    # Keep an update's tensors on the heap, or the next must fault each of their pages in again.
+    _M_TRIM_THRESHOLD: 256 << 20,
+    _M_MMAP_THRESHOLD: 32 << 20,
+}
 # The multiplications in a product that takes oneDNN and MKL equally long.
 _BREAK_EVEN = 700_000
 
 
 def tune_allocator() -> None:
-    """Switch off glibc's fast bins, which each product fills and the next large tensor empties."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MXFAST, 0)
+        for parameter, value in _ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def gains_from_onednn(products: Sequence[int]) -> bool:
