@@ -26,6 +26,6 @@ class ModelFree(ReplayAgent):
             if self.updates % _CALIBRATE_EVERY == 0:
                 self.learner.calibrate(self.buffer)
             self.updates += 1
-            for _ in range(self.updates_per_step):
-                metrics |= self.learner.learn(self.buffer.sample(self.batch_size))[0]
+            for rows in self.buffer.sample(self.updates_per_step, self.batch_size):
+                metrics |= self.learner.learn(rows)[0]
         return metrics

@@ -87,7 +87,7 @@ class Compiled:
         graph, state, structure, products = trace(self.function, inputs)
         on_cpu = self.device.type == "cpu"
         on_onednn = on_cpu and gains_from_onednn(products)
-        rewrites = {"post_grad_custom_pre_pass": Rewrites(on_mkl=on_cpu and not on_onednn)}
+        rewrites = {"post_grad_custom_pre_pass": Rewrites(on_cpu, on_onednn)}
         with config.patch(_INDUCTOR | (_ON_CPU if on_cpu else {}) | rewrites), torch.no_grad():
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"

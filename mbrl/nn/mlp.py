@@ -85,4 +85,5 @@ def _product(x: Tensor, weight: Tensor) -> Tensor:
     if len(weight) == 1:
         # In a stack of one, transposed operands would be copied.
         return (x.flatten(0, -2) @ weight.squeeze(0)).unsqueeze(0)
-    return torch.bmm(x.expand(len(weight), -1, -1), weight)
+    # The library would make this copy too, and more slowly than compiled code.
+    return torch.bmm(x.expand(len(weight), -1, -1).contiguous(), weight)
