@@ -30,6 +30,7 @@ SAC_CASES = [
     ("hopper", 20, 256, 256, 2),
 ]
 SOLVE_SEEDS = range(101, 106)
+SVG = ("svg", "cautious_svg")
 TURNS = "+logger._target_=turns.logger eval_every=1000000 checkpoint_every=1000000"
 HOPPER = f"env=hopper {TURNS} warmup_steps=6000 log_every=250"
 SAME_FIT = "fitter.patience=null fitter.max_epochs=10 fitter.first_fit_factor=1"
@@ -81,13 +82,11 @@ def pets() -> Results:
 
 
 def svg() -> Results:
-    """A turn is a quarter of cautious_svg's cycle of 1,000 steps, with a quarter of its refit."""
+    """A turn is a quarter of their cycle of 1,000 steps, with a quarter of its refit."""
     quarter = "algorithm.refit_every=250 algorithm.critic_updates=63 fitter.epoch_batches=13"
     brief_start = "algorithm.first_updates=0 fitter.first_fit_factor=1"
-    commands = {
-        "svg": train(f"algorithm=cautious_svg {HOPPER} {quarter} {brief_start}"),
-        "mbpo": train(f"algorithm=mbpo {HOPPER} {SAME_FIT}"),
-    }
+    commands = {name: train(f"algorithm={name} {HOPPER} {quarter} {brief_start}") for name in SVG}
+    commands["mbpo"] = train(f"algorithm=mbpo {HOPPER} {SAME_FIT}")
     return _per(alternate(commands, rounds=3), 250)
 
 

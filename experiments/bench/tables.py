@@ -69,8 +69,8 @@ def markdown(results: Results) -> str:
         parts.append(f"`second_order` per real step: {cost} that of `mbpo`.")
     if "svg" in results:
         step = results["svg"]
-        times = f"{spread(step['svg'], 1e3)} ms against {spread(step['mbpo'], 1e3)} ms"
-        parts.append(f"`cautious_svg`'s step: {times} for `mbpo`, {ratio(step, 'svg', 'mbpo')}.")
+        rows = [[name, spread(step[name], 1e3), ratio(step, name, "mbpo")] for name in step]
+        parts.append(table("algorithm|ms per real step|over mbpo", rows))
     if "growth" in results:
         step, memory = results["growth"]["step"], results["growth"]["megabytes"]
         rows = [[size, spread(step[size], 1e3), f"{max(memory[size]):.0f}"] for size in step]
