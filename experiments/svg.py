@@ -30,16 +30,16 @@ class Task(NamedTuple):
     algorithms: tuple[str, ...] = ("svg",)
 
 
-# Seeds 1, 11 to 14 and 21 played a part in choosing its settings.
-CAUTIOUS_SEEDS = range(31, 36)
+# Seeds below these played a part in choosing its settings.
+CAUTIOUS_SEEDS = range(41, 46)
 BOTH = ("svg", "second_order_svg")
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
     "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, BOTH),
     "walker2d": Task("Walker2d", "env=walker2d", 25_000, 25_000, 3),
     "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3),
-    "ant": Task("Ant", "env=ant", 10_000, 10_000, 1),
-    "humanoid": Task("Humanoid", "env=humanoid", 10_000, 10_000, 1),
+    "ant": Task("Ant", "env=ant", 20_000, 20_000, 1),
+    "humanoid": Task("Humanoid", "env=humanoid", 20_000, 20_000, 1),
     "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, BOTH),
 }
 KEYS = ["env", "algorithm", "seed"]
@@ -50,7 +50,7 @@ def planned() -> Iterator[tuple[str, str, int]]:
         for algorithm in task.algorithms:
             for seed in studies.SEEDS[: task.seeds]:
                 yield env, algorithm, seed
-    for env in ("hopper", "walker2d", "half_cheetah"):
+    for env in ("hopper", "walker2d", "half_cheetah", "ant", "humanoid"):
         for seed in CAUTIOUS_SEEDS[: TASKS[env].seeds]:
             yield env, "cautious_svg", seed
 

@@ -6,6 +6,7 @@ defaults:
 
 algorithm:
   name: cautious_svg
+  proof_memory: 10000
 learner: {gradient_limit: 2, caution: 0.03, average_rate: 0.001}
 model: {noise: local, saturation: true}
 fitter: {learning_rate: 3e-3, weight_decay: 0.05, max_epochs: 30, bootstrap: false}

@@ -17,6 +17,7 @@ algorithm:
   start_count: 1024
   start_length: 20
   start_capacity: 51200
+  proof_memory: null
 
 # The gradient passes through the model, which must therefore be smooth as well as accurate.
 model:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from mbrl.agents.base import Metrics, ReplayAgent, timed
+from mbrl.agents.proven import Proven
 from mbrl.agents.svg import SVG
-from mbrl.data import ReplayBuffer
+from mbrl.data import Experience, ReplayBuffer
 from mbrl.dynamics import Fitter, Rollouts, Sampler
 from mbrl.errors import InputError
 from mbrl.value import Value
@@ -16,6 +17,7 @@ class Imagination(ReplayAgent):
     Every `start_every` updates, `start_count` rollouts of `start_length` steps off real states add
     to the newest `start_capacity` such states. A refit drops them, resets the optimisers and lets
     the critics catch up alone for `critic_updates`. The first is followed by `first_updates` more.
+    With a `proof_memory`, the policy that is evaluated and shipped is `Proven`'s.
     """
 
     def __init__(
@@ -34,9 +36,12 @@ class Imagination(ReplayAgent):
         start_count: int = 1024,
         start_length: int = 20,
         start_capacity: int = 51_200,
+        proof_memory: int | None = None,
     ) -> None:
         super().__init__(buffer)
-        self.learner, self.policy, self.value = learner, learner.final_policy, value
+        self.learner, self.value = learner, value
+        self.proven = Proven(learner.final_policy, proof_memory) if proof_memory else None
+        self.policy = self.proven.policy if self.proven else learner.final_policy
         self.fitter, self.model = fitter, fitter.model
         if batch_size % len(self.model.elites):
             raise InputError(
@@ -58,7 +63,14 @@ class Imagination(ReplayAgent):
         )
 
     def act(self, observation: np.ndarray, *, explore: bool, first: bool = False) -> np.ndarray:
+        if self.proven and not explore:
+            return self.proven.act(observation)
         return self.learner.act(observation, explore)
+
+    def observe(self, experience: Experience) -> None:
+        super().observe(experience)
+        if self.proven:
+            self.proven.observe(experience)
 
     def update(self) -> Metrics:
         metrics: Metrics = {}
@@ -70,6 +82,8 @@ class Imagination(ReplayAgent):
             self._catch_up(metrics)
         self._learn(self.updates_per_step + (0 if self.updates else self.first_updates), metrics)
         self.updates += 1
+        if self.proven:
+            self.proven.follow()
         return metrics
 
     def _catch_up(self, metrics: Metrics) -> None:

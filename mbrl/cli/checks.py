@@ -70,7 +70,7 @@ TRAINING_RULES: dict[str, Rule] = {
         whole(1),
     ),
     **for_keys("warmup_steps ramp_steps first_updates critic_updates", whole(0)),
-    **for_keys("patience final_rollout_length max_episode_steps", optional(whole(1))),
+    **for_keys("patience final_rollout_length max_episode_steps proof_memory", optional(whole(1))),
     **for_keys("learning_rate initial_temperature plan_temperature plan_spread", POSITIVE),
     **for_keys(
         "real_share plain_share clip_quantile target_rate average_rate elite_share "

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PID, PLANNER, SVG, trained
+from made_runs import HISTORY, LARGE, MIXED, MODEL_BASED, PID, PLANNER, PROVEN, SVG, trained
 
 import mbrl
 from mbrl import load_policy
@@ -37,7 +37,7 @@ def assert_as_trained(policy, folder):
     np.testing.assert_allclose(play(policy, bare_task(folder)), traced, rtol=2e-7, atol=1e-5)
 
 
-@pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY, SVG])
+@pytest.mark.parametrize("overrides", [MIXED, LARGE, MODEL_BASED, HISTORY, SVG, PROVEN])
 def test_raw_observations_give_the_trained_agents_actions(overrides):
     folder = trained(overrides)
     policy = mbrl.load_policy(str(folder))

@@ -4,7 +4,7 @@ import shutil
 import imageio.v2 as imageio
 import numpy as np
 import pytest
-from made_runs import LARGE, MIXED, MODEL_BASED, PID, PLANNER, SVG, command, trained
+from made_runs import LARGE, MIXED, MODEL_BASED, PID, PLANNER, PROVEN, SVG, command, trained
 
 from mbrl.cli import evaluate
 
@@ -19,7 +19,7 @@ def run(capsys):
     return evaluated
 
 
-@pytest.mark.parametrize("overrides", [MIXED, SVG, PLANNER, PID])
+@pytest.mark.parametrize("overrides", [MIXED, SVG, PROVEN, PLANNER, PID])
 def test_the_runs_own_seed_repeats_its_last_evaluation(run, overrides):
     folder = trained(overrides)
     summary = json.loads((folder / "summary.json").read_text())

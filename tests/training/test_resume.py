@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 from composed import trainer_of
-from made_runs import PID, PLANNER, SVG, trained
+from made_runs import PID, PLANNER, PROVEN, SVG, trained
 from processes import (
     TINY,
     TINY_DYNA,
@@ -238,7 +238,9 @@ def test_an_extended_run_is_the_long_run_with_one_more_evaluation(first, unbroke
 
 
 @pytest.mark.parametrize(
-    ("overrides", "stop"), [(SVG, 101), (PLANNER, 101), (PID, 125)], ids=["svg", "pets", "pid"]
+    ("overrides", "stop"),
+    [(SVG, 101), (PROVEN, 137), (PLANNER, 101), (PID, 125)],
+    ids=["svg", "cautious_svg", "pets", "pid"],
 )
 def test_every_kind_of_agent_goes_on_from_the_middle_of_an_episode(overrides, stop, folder):
     expected = trained(overrides)
