@@ -31,7 +31,7 @@ class Task(NamedTuple):
 
 
 # Seeds below these played a part in choosing its settings.
-CAUTIOUS_SEEDS = range(41, 46)
+CAUTIOUS_SEEDS = range(51, 56)
 BOTH = ("svg", "second_order_svg")
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {

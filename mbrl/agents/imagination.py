@@ -63,9 +63,8 @@ class Imagination(ReplayAgent):
         )
 
     def act(self, observation: np.ndarray, *, explore: bool, first: bool = False) -> np.ndarray:
-        if self.proven and not explore:
-            return self.proven.act(observation)
-        return self.learner.act(observation, explore)
+        action = self.proven.act(observation, explore) if self.proven else None
+        return self.learner.act(observation, explore) if action is None else action
 
     def observe(self, experience: Experience) -> None:
         super().observe(experience)

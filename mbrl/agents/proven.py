@@ -1,8 +1,8 @@
-"""Choosing the policy to ship by what it did in real training episodes."""
+"""Choosing the policy to ship by trying it out in real training episodes."""
 
 import copy
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,33 +15,39 @@ from mbrl.data import Experience
 
 @dataclass
 class _Record:
-    bar: float = -math.inf
-    """The return that an episode must reach."""
+    episode: str = "warm-up"
+    """`warm-up` if it began before learning did, `exploring` or `trial`."""
     earned: float = 0.0
     length: int = 0
+    bars: dict[str, float] = field(default_factory=dict)
+    """The return to reach, for each kind of episode."""
     learning: bool = False
-    on_trial: bool = False
-    """Whether all actions of this episode came after learning began."""
     can_fail: bool = False
+    chosen: bool = False
 
 
 class Proven(nn.Module):
-    """`policy` is a copy of `candidate` from the end of the last episode that reached the bar.
+    """`policy` is the last copy of `candidate` that passed a trial.
 
-    That episode's return is the new bar. A worse one draws the bar towards its own return, over
-    about `memory` steps, so that a lucky episode does not hold for ever. On a task whose episodes
-    have never terminated, every episode passes. After TD7's checkpoints (Fujimoto et al. 2023).
+    After an exploring episode that passes, a frozen copy acts for the next one, without noise: that
+    is its trial. On a task that has never terminated there are no trials, and each episode ends
+    with a new copy. After TD7's policy checkpoints (Fujimoto et al. 2023).
     """
 
     def __init__(self, candidate: Policy, memory: int) -> None:
         super().__init__()
         self.policy = copy.deepcopy(candidate).requires_grad_(False)
+        self.on_trial = copy.deepcopy(self.policy)
         self.candidate_state, self.memory = candidate.state_dict, memory
         self.record = _Record()
 
-    def act(self, observation: np.ndarray) -> np.ndarray:
-        state = torch.from_numpy(observation[None]).to(self.policy.normalizer.mean.device)
-        return self.policy(state)[0].cpu().numpy()
+    def act(self, observation: np.ndarray, explore: bool) -> np.ndarray | None:
+        """None where the learner should explore."""
+        if explore and self.record.episode != "trial":
+            return None
+        policy = self.on_trial if explore else self.policy
+        state = torch.from_numpy(observation[None]).to(policy.normalizer.mean.device)
+        return policy(state)[0].cpu().numpy()
 
     def observe(self, experience: Experience) -> None:
         record = self.record
@@ -49,25 +55,41 @@ class Proven(nn.Module):
         record.length += 1
         record.can_fail |= bool(experience.terminated)
         if experience.terminated or experience.truncated:
-            if record.on_trial:
-                self._judge(record)
-            record.earned, record.length, record.on_trial = 0.0, 0, record.learning
+            record.episode = self._end_episode(record)
+            record.earned, record.length = 0.0, 0
 
     def follow(self) -> None:
-        """Call after each update. Until an episode has been judged, the newest policy is best."""
+        """Call after each update. Until a policy has been chosen, the newest is shipped."""
         self.record.learning = True
-        if self.record.bar == -math.inf:
+        if not self.record.chosen:
             self.policy.load_state_dict(self.candidate_state())
 
-    def _judge(self, record: _Record) -> None:
-        if record.earned >= record.bar or not record.can_fail:
-            self.policy.load_state_dict(self.candidate_state())
-            record.bar = record.earned
-        else:
-            record.bar += (record.earned - record.bar) * min(1, record.length / self.memory)
+    def _end_episode(self, record: _Record) -> str:
+        """Returns the next one's kind."""
+        if record.episode == "warm-up":
+            return "exploring" if record.learning else "warm-up"
+        if not record.can_fail:
+            self._choose(self.candidate_state())
+        elif self._passes(record):
+            if record.episode == "exploring":
+                self.on_trial.load_state_dict(self.candidate_state())
+                return "trial"
+            self._choose(self.on_trial.state_dict())
+        return "exploring"
+
+    def _passes(self, record: _Record) -> bool:
+        """A return that passes is the new bar. Others draw it down, so that luck is forgotten."""
+        excess = max(0, record.bars.get(record.episode, -math.inf) - record.earned)
+        kept = max(0, 1 - record.length / self.memory)
+        record.bars[record.episode] = record.earned + kept * excess
+        return not excess
+
+    def _choose(self, state: dict[str, Any]) -> None:
+        self.policy.load_state_dict(state)
+        self.record.chosen = True
 
     def get_extra_state(self) -> dict[str, Any]:
         return asdict(self.record)
 
     def set_extra_state(self, state: dict[str, Any]) -> None:
-        self.record = _Record(**state)
+        self.record = _Record(**copy.deepcopy(state))

@@ -6,69 +6,81 @@ from mbrl.agents import Policy
 from mbrl.agents.proven import Proven
 from mbrl.data import Experience
 
+STATE = np.zeros(1)
+
 
 class Training:
-    """The candidate's weights and state statistics are all the number of its episode."""
+    """In episode n, the candidate's action is n / 100."""
 
-    def __init__(self, memory=100):
-        self.candidate, self.episodes = Policy(1, 1, hidden=[2]), 0
+    def __init__(self, memory=1000):
+        self.candidate, self.episodes, self.trials = Policy(1, 1, hidden=[2]), 0, {}
+        self.candidate.net.weights[-1].detach().zero_()
         self.proven = Proven(self.candidate, memory)
 
     def step(self, reward, terminated=False, truncated=False):
-        nothing = np.zeros(1)
-        self.proven.observe(Experience(nothing, nothing, nothing, reward, terminated, truncated))
+        self.proven.observe(Experience(STATE, STATE, STATE, reward, terminated, truncated))
 
-    def play(self, earned, fails=True, learning=True, length=10):
-        """Returns the number of the episode whose policy would then be shipped."""
+    def play(self, earned, fails=True, learning=True):
+        """Ten steps. Returns the number of the episode whose policy would then be shipped."""
         self.episodes += 1
-        for tensor in self.candidate.state_dict().values():
-            tensor.fill_(self.episodes)
-        for step in range(1, length + 1):
-            self.step(earned / length, step == length and fails, step == length and not fails)
+        self.candidate.net.biases[-1].detach().fill_(np.arctanh(self.episodes / 100))
+        self.candidate.normalizer.mean.fill_(self.episodes)
+        for step in range(1, 11):
+            if (action := self.proven.act(STATE, explore=True)) is not None:
+                self.trials.setdefault(self.episodes, set()).add(round(100 * action.item()))
+            self.step(earned / 10, step == 10 and fails, step == 10 and not fails)
             if learning:
                 self.proven.follow()
-        policy = self.proven.policy
-        assert policy.normalizer.mean == policy.net.biases[-1].max() or not learning
-        return policy.normalizer.mean.item()
+        return round(100 * self.proven.act(STATE, explore=False).item())
 
 
 @pytest.mark.parametrize("offset", [0, -1000])
-def test_a_worse_episode_does_not_replace_the_policy_of_a_better_one(offset):
+def test_a_policy_is_shipped_only_after_a_better_trial_of_its_own(offset):
     training = Training()
-    shipped = [training.play(earned + offset) for earned in (900, 10, 50, 20, 5, 60)]
     # The first episode began before learning did, so it is not judged.
-    assert shipped == [1, 2, 3, 3, 3, 6]
+    returns = [900, 10, 50, 5, 20, 40, 30, 60, 5]
+    shipped = [training.play(earned + offset) for earned in returns]
+    assert training.trials == {3: {2}, 6: {5}, 8: {7}}
+    assert shipped == [1, 2, 2, 2, 2, 2, 2, 7, 7]
+    assert training.proven.policy.normalizer.mean == 7
 
 
 def test_random_actions_set_no_bar():
     training = Training()
     for _ in range(3):
         training.play(1000, learning=False)
-    assert [training.play(earned) for earned in (1, 2, 3)] == [4, 5, 6]
+    assert [training.play(earned) for earned in (1, 1, 1)] == [4, 5, 5]
+    assert training.trials == {6: {5}}
 
 
-def test_a_lucky_episode_is_forgotten():
+def test_a_lucky_exploring_episode_is_forgotten():
     training = Training(memory=100)
-    training.play(0), training.play(1000)
-    # The bar is now 1000 * 0.9 ** 6 = 531, and after one more episode 528.
-    assert [training.play(0) for _ in range(6)] == [2] * 6
-    assert training.play(500) == 2
-    assert training.play(530) == 10
+    # Six bad ones bring the bar to 1000 * 0.9 ** 6 = 531, and the next to 528.
+    for earned in [0, 1000, 0, *[0] * 6, 500, 530, 0]:
+        training.play(earned)
+    assert training.trials == {3: {2}, 12: {11}}
 
 
-def test_without_terminations_the_newest_policy_is_shipped_until_the_first_one():
+def test_a_lucky_trial_is_forgotten():
+    training = Training(memory=20)
+    # The trials' bar goes from 100 to 50 and 45.
+    shipped = [training.play(earned) for earned in (0, 1, 100, 2, 0, 3, 40, 4, 46)]
+    assert shipped[2:] == [2, 2, 2, 2, 2, 2, 8]
+
+
+def test_without_terminations_there_are_no_trials_and_the_newest_policy_is_shipped():
     training = Training()
     assert [training.play(earned, fails=False) for earned in (9, 8, 7, 6)] == [1, 2, 3, 4]
+    assert not training.trials
     assert training.play(1) == 4
 
 
-def test_the_record_survives_a_checkpoint_in_the_middle_of_an_episode():
+def test_a_trial_survives_a_checkpoint_in_its_middle(tmp_path):
     before, after = Training(), Training()
-    before.play(0), before.play(100)
+    for earned in (0, 1, 100, 2):
+        before.play(earned)
     before.step(60)
-    after.proven.load_state_dict(before.proven.state_dict())
-    after.episodes = before.episodes
-    assert after.play(50) == 3
-    assert after.play(90) == 3
-    state = torch.tensor([[0.5]], dtype=torch.float64)
-    assert after.proven.act(state[0].numpy()) == after.proven.policy(state).item()
+    torch.save(before.proven.state_dict(), tmp_path / "state.pt")
+    after.proven.load_state_dict(torch.load(tmp_path / "state.pt"))
+    assert after.proven.act(STATE, explore=False) == pytest.approx(0.02)
+    assert after.play(50) == 4
