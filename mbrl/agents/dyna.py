@@ -71,10 +71,11 @@ class Dyna(ReplayAgent):
                 )
         self.updates += 1
         with timed(metrics, "learn"):
-            for rows in self._batches():
-                losses, soft_values = self.learner.learn(rows)
-                metrics |= losses
-                metrics |= self.value.learn(rows[:, : self.learner.state_size], soft_values)
+            # Each update empties the caches, which makes every line in this loop slow.
+            batches, learn, learn_value = self._batches(), self.learner.learn, self.value.learn
+            for rows, states in zip(batches, batches[..., : self.learner.state_size], strict=True):
+                losses, soft_values = learn(rows)
+                metrics |= losses | learn_value(states, soft_values)
         return metrics
 
     def _batches(self) -> torch.Tensor:

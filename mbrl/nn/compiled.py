@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from mbrl.nn.cpu_tuning import gains_from_onednn, through_onednn
+from mbrl.nn.cpu_tuning import ThroughOneDNN, gains_from_onednn
 from mbrl.nn.traceable import UntraceableError
 
 Program = Callable[..., Sequence[Tensor]]
+Assembler = Callable[[Iterator[Tensor]], Any]
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,8 @@ _ON_CPU = {
     "cpp_wrapper_build_separate": True,
     # Trust the processor's flags instead of building a test program for each.
     "cpp.vec_isa_ok": True,
+    # Fused multiply-adds, as on a GPU.
+    "cpp.enable_floating_point_contract_flag": "fast",
 }
 
 
@@ -55,7 +58,7 @@ class Compiled:
         self.function = function
         self.device = device
         self.cuda_graphs = cuda_graphs
-        self.programs: dict[object, tuple[Program, pytree.TreeSpec]] = {}
+        self.programs: dict[object, tuple[Program, Assembler]] = {}
         self.traceable = True
 
     def __call__(self, *arguments: Tensor) -> Any:
@@ -72,13 +75,14 @@ class Compiled:
                 log.warning("A loss or rule %s: running its step eagerly, which is slower.", cause)
                 self.traceable = False
                 return self(*arguments)
-        program, structure = self.programs[key]
-        return structure.unflatten(program(*inputs))
+        program, assemble = self.programs[key]
+        return assemble(iter(program(*inputs)))
 
-    def _build(self, inputs: list[Tensor]) -> tuple[Program, pytree.TreeSpec]:
+    def _build(self, inputs: list[Tensor]) -> tuple[Program, Assembler]:
         # These take seconds to import, which eager runs need not pay.
         from torch._inductor import config, standalone_compile
 
+        from mbrl.nn.direct_call import DirectCall
         from mbrl.nn.graph_passes import Rewrites
         from mbrl.nn.tracing import trace
 
@@ -93,11 +97,24 @@ class Compiled:
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )
 
-        def program(*arguments: Tensor) -> Sequence[Tensor]:
-            with through_onednn() if on_onednn else nullcontext():
-                return compiled(*state, *arguments)
+        direct = DirectCall(compiled)
+        library = ThroughOneDNN() if on_onednn else nullcontext()
 
-        return (_capture(program, state, inputs) if self.cuda_graphs else program), structure
+        def program(*arguments: Tensor) -> Sequence[Tensor]:
+            with library:
+                return direct.call([*state, *arguments])
+
+        ready = _capture(program, state, inputs) if self.cuda_graphs else program
+        return ready, _assembler(structure)
+
+
+def _assembler(structure: pytree.TreeSpec) -> Assembler:
+    """`structure.unflatten` without its checks, which cost 2 % of an update."""
+    if structure.is_leaf():
+        return next
+    parts, context = [_assembler(child) for child in structure.children()], structure.context
+    join = pytree.SUPPORTED_NODES[structure.type].unflatten_fn
+    return lambda leaves: join([part(leaves) for part in parts], context)
 
 
 def _capture(program: Program, state: list[Tensor], inputs: list[Tensor]) -> Program:

@@ -2,8 +2,7 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 
 import torch
@@ -31,15 +30,15 @@ def gains_from_onednn(products: Sequence[int]) -> bool:
     return sum(products) > _BREAK_EVEN * len(products) and not _stays_on_mkl()
 
 
-@contextmanager
-def through_onednn() -> Iterator[None]:
-    # Allowing bf16 is PyTorch's only switch that routes float32 `bmm` to oneDNN.
-    before = torch._C._get_fp32_precision_getter("mkldnn", "matmul")
-    torch._C._set_fp32_precision_setter("mkldnn", "matmul", "bf16")
-    try:
-        yield
-    finally:
-        torch._C._set_fp32_precision_setter("mkldnn", "matmul", before)
+class ThroughOneDNN:
+    """Within it, float32 products go to oneDNN. Allowing bf16 is PyTorch's only switch for that."""
+
+    def __enter__(self) -> None:
+        self.before = torch._C._get_fp32_precision_getter("mkldnn", "matmul")
+        torch._C._set_fp32_precision_setter("mkldnn", "matmul", "bf16")
+
+    def __exit__(self, *_: object) -> None:
+        torch._C._set_fp32_precision_setter("mkldnn", "matmul", self.before)
 
 
 @cache
@@ -48,5 +47,5 @@ def _stays_on_mkl() -> bool:
     if torch.cpu._is_amx_tile_supported() or not torch.cpu._is_avx512_supported():
         return True
     values = torch.linspace(1, 2, 256 * 256).view(1, 256, 256)
-    with through_onednn():
+    with ThroughOneDNN():
         return not torch.equal(torch.bmm(values, torch.eye(256)[None]), values)

@@ -60,16 +60,18 @@ class StackedMLP(nn.Module):
         `dtype`, and `dropout` multiplies each hidden layer by a mask.
         """
         last = len(self.weights) - 1
+        reduced = not exact and self.dtype != torch.float32
+        # Rounding before a bare ReLU changes no number, and halves what its gradient must read.
+        round_early = reduced and self.activation is F.relu and not (dropout or self.layer_norm)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if frozen:
                 weight, bias = weight.detach(), bias.detach()
             if members is not None:
                 weight, bias = weight[members], bias[members]
-            reduced = 0 < layer < last and not exact and self.dtype != torch.float32
-            dtype = self.dtype if reduced else weight.dtype
+            dtype = self.dtype if reduced and 0 < layer < last else weight.dtype
             x = _product(x.to(dtype), weight.to(dtype)) + bias
             if layer < last:
-                x = self.activation(x)
+                x = self.activation(x.to(self.dtype) if round_early and layer + 1 < last else x)
                 if dropout:
                     x = x * dropout[layer]
                 if self.layer_norm:

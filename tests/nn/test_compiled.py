@@ -64,3 +64,19 @@ def test_a_trace_counts_the_multiplications_of_its_float32_products():
         return a @ b, a.bfloat16() @ b.bfloat16(), a.expand(7, 2, 3).bmm(b.expand(7, 3, 5))
 
     assert trace(function, [torch.ones(2, 3), torch.ones(3, 5)]).products == [30, 210]
+
+
+def test_results_that_are_views_or_repeats_are_right_at_every_call(device):
+    total = torch.zeros(2, device=device)
+
+    def step(x):
+        total.add_(x[0])
+        doubled = 2 * x
+        return {"row": doubled[1], "all": [doubled, doubled], "input": x.T}, total.sum()
+
+    compiled = Runtime(device).compile(step)
+    for count in (1, 2, 3):
+        x = torch.tensor([[1.0, 2.0], [3.0, count]], device=device)
+        results, summed = compiled(x)
+        torch.testing.assert_close(results, {"row": 2 * x[1], "all": [2 * x] * 2, "input": x.T})
+        assert summed == 3 * count
