@@ -17,7 +17,8 @@ _product = mlp._product
 
 def _to_8_bits(x: Tensor) -> Tensor:
     """Veltkamp's splitting, since the compiler drops a cast there and back."""
-    scaled = x * (2**16 + 1)
+    # The product is exact, so fusing it with the sum changes nothing.
+    scaled = x * 2**16 + x
     return scaled - (scaled - x)
 
 

@@ -108,6 +108,6 @@ PLANNER = f"algorithm=pets {_PLANT} steps=102"
 PID = f"algorithm=pid {_PLANT} warmup_steps=0"
 SVG = f"algorithm=svg {_PLANT} steps=104 learner.horizon=2 algorithm.first_updates=2"
 PROVEN = (
-    "algorithm=cautious_svg env=inverted_pendulum experiment=debug steps=150 learner.horizon=2 "
+    "algorithm=cautious_svg env=hopper experiment=debug steps=200 learner.horizon=2 "
     "algorithm.first_updates=2"
 )

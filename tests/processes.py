@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from mbrl.cli.train import main, train
 from mbrl.training import checkpoints
@@ -141,4 +142,5 @@ def assert_same_agent(folder, expected):
     for name, key in (("checkpoint.pt", "agent"), ("policy.pt", "state")):
         if (expected / name).exists() or key == "agent":
             states = [checkpoints.load(each / name)[key] for each in (folder, expected)]
+            states = tree_map_only(str, lambda text: list(text.encode()), states)
             torch.testing.assert_close(*states, rtol=0, atol=0)

@@ -84,7 +84,7 @@ def test_nothing_is_compiled_again_as_the_buffer_grows(monkeypatch, device):
         # The traced graph without Inductor: quick, and it shows that every update can be traced.
         built.append(self)
         graph, state, structure, _ = trace(self.function, inputs)
-        return (lambda *arguments: graph(*state, *arguments)), structure
+        return (lambda *arguments: graph(*state, *arguments)), structure.unflatten
 
     monkeypatch.setattr(Compiled, "_build", build)
     agent, _ = train(f"experiment=debug compile=true device={device}")

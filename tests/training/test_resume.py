@@ -239,7 +239,7 @@ def test_an_extended_run_is_the_long_run_with_one_more_evaluation(first, unbroke
 
 @pytest.mark.parametrize(
     ("overrides", "stop"),
-    [(SVG, 101), (PROVEN, 137), (PLANNER, 101), (PID, 125)],
+    [(SVG, 101), (PROVEN, 167), (PLANNER, 101), (PID, 125)],
     ids=["svg", "cautious_svg", "pets", "pid"],
 )
 def test_every_kind_of_agent_goes_on_from_the_middle_of_an_episode(overrides, stop, folder):
