@@ -38,8 +38,8 @@ TASKS = {
     "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, BOTH),
     "walker2d": Task("Walker2d", "env=walker2d", 25_000, 25_000, 3),
     "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3),
-    "ant": Task("Ant", "env=ant", 20_000, 20_000, 1),
-    "humanoid": Task("Humanoid", "env=humanoid", 20_000, 20_000, 1),
+    "ant": Task("Ant", "env=ant", 10_000, 10_000, 1),
+    "humanoid": Task("Humanoid", "env=humanoid", 10_000, 10_000, 1),
     "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, BOTH),
 }
 KEYS = ["env", "algorithm", "seed"]
@@ -50,7 +50,7 @@ def planned() -> Iterator[tuple[str, str, int]]:
         for algorithm in task.algorithms:
             for seed in studies.SEEDS[: task.seeds]:
                 yield env, algorithm, seed
-    for env in ("hopper", "walker2d", "half_cheetah", "ant", "humanoid"):
+    for env in ("hopper", "walker2d", "half_cheetah"):
         for seed in CAUTIOUS_SEEDS[: TASKS[env].seeds]:
             yield env, "cautious_svg", seed
 
