@@ -11,8 +11,10 @@ from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_file
 from torch._inductor.inductor_prims import force_stride_order
 from torch._inductor.pattern_matcher import stable_topological_sort
 
+Call = Callable[..., fx.Node]
+
 aten = torch.ops.aten
-_PRODUCTS = (aten.mm.default, aten.bmm.default)
+PRODUCTS = (aten.mm.default, aten.bmm.default)
 _THIN, _NARROW = 48, 8
 # In a graph with more products, such as a rollout's, unrolling them takes too long to compile.
 _FEW_PRODUCTS = 40
@@ -28,7 +30,7 @@ class Rewrites(CustomGraphPass):
             return
         _join_products(graph)
         _rewrite_products(graph, _without_unused_columns)
-        if sum(node.target in _PRODUCTS for node in graph.nodes) <= _FEW_PRODUCTS:
+        if sum(node.target in PRODUCTS for node in graph.nodes) <= _FEW_PRODUCTS:
             _rewrite_products(graph, _unrolled)
         if not self.on_onednn:
             _rewrite_products(graph, _transposed)
@@ -82,15 +84,12 @@ def _join_products(graph: fx.Graph) -> None:
 def _rewrite_products(graph: fx.Graph, rewrite: Callable[..., fx.Node | None]) -> None:
     """`rewrite(call, product, left, right)` may give a node to replace a float32 product."""
     for node in list(graph.nodes):
-        if node.target in _PRODUCTS and node.meta["val"].dtype == torch.float32:
+        if node.target in PRODUCTS and node.meta["val"].dtype == torch.float32:
             with graph.inserting_before(node):
                 replacement = rewrite(partial(_call, graph), node, *node.args)
             if replacement is not None:
                 node.replace_all_uses_with(replacement)
                 graph.erase_node(node)
-
-
-Call = Callable[..., fx.Node]
 
 
 def _without_unused_columns(

@@ -11,9 +11,8 @@ from torch.fx.experimental import proxy_tensor
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from mbrl.nn.graph_passes import PRODUCTS
 from mbrl.nn.traceable import values_stay_in_torch
-
-_PRODUCTS = (torch.ops.aten.mm.default, torch.ops.aten.bmm.default)
 
 
 class Trace(NamedTuple):
@@ -71,7 +70,7 @@ class _Recorder(TorchDispatchMode):
         self.products: list[int] = []
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in _PRODUCTS and args[0].dtype == torch.float32:
+        if func in PRODUCTS and args[0].dtype == torch.float32:
             self.products.append(args[0].numel() * args[1].shape[-1])
         if torch.Tag.inplace_view not in func.tags:
             for declared, given in zip(func._schema.arguments, args, strict=False):
