@@ -27,17 +27,18 @@ class Task(NamedTuple):
     steps: int
     scored_from: int
     seeds: int
-    algorithms: tuple[str, ...] = ("svg",)
+    algorithms: tuple[str, ...] = ("cautious_svg", "svg")
+    first_cautious_seed: int = 51
+    """Lower seeds played a part in the design of `cautious_svg`."""
 
 
-# Seeds below these played a part in choosing its settings.
-CAUTIOUS_SEEDS = range(51, 56)
 BOTH = ("svg", "second_order_svg")
+ALL = ("cautious_svg", *BOTH)
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
-    "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, BOTH),
+    "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, ALL),
     "walker2d": Task("Walker2d", "env=walker2d", 25_000, 25_000, 3),
-    "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3),
+    "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3, first_cautious_seed=52),
     "ant": Task("Ant", "env=ant", 10_000, 10_000, 1),
     "humanoid": Task("Humanoid", "env=humanoid", 10_000, 10_000, 1),
     "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, BOTH),
@@ -48,11 +49,9 @@ KEYS = ["env", "algorithm", "seed"]
 def planned() -> Iterator[tuple[str, str, int]]:
     for env, task in TASKS.items():
         for algorithm in task.algorithms:
-            for seed in studies.SEEDS[: task.seeds]:
+            first = task.first_cautious_seed if algorithm == "cautious_svg" else studies.SEEDS[0]
+            for seed in range(first, first + task.seeds):
                 yield env, algorithm, seed
-    for env in ("hopper", "walker2d", "half_cheetah"):
-        for seed in CAUTIOUS_SEEDS[: TASKS[env].seeds]:
-            yield env, "cautious_svg", seed
 
 
 def record(env: str, algorithm: str, seed: int) -> None:

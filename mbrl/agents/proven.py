@@ -12,6 +12,9 @@ from torch import nn
 from mbrl.agents.policy import Policy
 from mbrl.data import Experience
 
+# Returns may differ by luck alone by this many times the range of the warm-up's.
+_LUCK = 3
+
 
 @dataclass
 class _Record:
@@ -21,6 +24,8 @@ class _Record:
     length: int = 0
     bars: dict[str, float] = field(default_factory=dict)
     """The return to reach, for each kind of episode."""
+    random_range: tuple[float, float] | None = None
+    """The least and the greatest return of the warm-up."""
     learning: bool = False
     can_fail: bool = False
     chosen: bool = False
@@ -30,8 +35,8 @@ class Proven(nn.Module):
     """`policy` is the last copy of `candidate` that passed a trial.
 
     After an exploring episode that passes, a frozen copy acts for the next one, without noise: that
-    is its trial. On a task that has never terminated there are no trials, and each episode ends
-    with a new copy. After TD7's policy checkpoints (Fujimoto et al. 2023).
+    is its trial. Until an episode has terminated or collapsed there are no trials, and each one
+    ends with a new copy. After TD7's policy checkpoints (Fujimoto et al. 2023).
     """
 
     def __init__(self, candidate: Policy, memory: int) -> None:
@@ -67,15 +72,27 @@ class Proven(nn.Module):
     def _end_episode(self, record: _Record) -> str:
         """Returns the next one's kind."""
         if record.episode == "warm-up":
+            known = (record.earned, *(record.random_range or ()))
+            record.random_range = min(known), max(known)
             return "exploring" if record.learning else "warm-up"
+        record.can_fail |= self._collapsed(record)
+        passed = self._passes(record)
         if not record.can_fail:
             self._choose(self.candidate_state())
-        elif self._passes(record):
+            record.bars["trial"] = record.bars["exploring"]
+        elif passed:
             if record.episode == "exploring":
                 self.on_trial.load_state_dict(self.candidate_state())
                 return "trial"
             self._choose(self.on_trial.state_dict())
         return "exploring"
+
+    def _collapsed(self, record: _Record) -> bool:
+        """Whether it lost half of the gain over random actions, and more than luck explains."""
+        if record.random_range is None or record.episode not in record.bars:
+            return False
+        bar, (least, greatest) = record.bars[record.episode], record.random_range
+        return bar - record.earned > max((bar - greatest) / 2, _LUCK * (greatest - least))
 
     def _passes(self, record: _Record) -> bool:
         """A return that passes is the new bar. Others draw it down, so that luck is forgotten."""

@@ -68,11 +68,30 @@ def test_a_lucky_trial_is_forgotten():
     assert shipped[2:] == [2, 2, 2, 2, 2, 2, 8]
 
 
-def test_without_terminations_there_are_no_trials_and_the_newest_policy_is_shipped():
+def warmed_up(*returns):
     training = Training()
-    assert [training.play(earned, fails=False) for earned in (9, 8, 7, 6)] == [1, 2, 3, 4]
+    for count, earned in enumerate(returns, 1):
+        training.play(earned, fails=False, learning=count == len(returns))
+    return training
+
+
+@pytest.mark.parametrize(
+    "returns", [(100, 60, 90, 56), (25, -4, 20, 0)], ids=["half the gain is kept", "within luck"]
+)
+def test_without_failures_there_are_no_trials_and_the_newest_policy_is_shipped(returns):
+    training = warmed_up(0, 10)
+    assert [training.play(earned, fails=False) for earned in returns] == [3, 4, 5, 6]
     assert not training.trials
-    assert training.play(1) == 4
+    assert training.play(1) == 6
+
+
+@pytest.mark.parametrize("offset", [0, -1000])
+def test_a_collapse_starts_trials_which_must_beat_the_policy_from_before_it(offset):
+    training = warmed_up(offset, offset + 10)
+    returns = [100, 50, 101, 90, 102, 110]
+    shipped = [training.play(earned + offset, fails=False) for earned in returns]
+    assert training.trials == {6: {5}, 8: {7}}
+    assert shipped == [3, 3, 3, 3, 3, 7]
 
 
 def test_a_trial_survives_a_checkpoint_in_its_middle(tmp_path):

@@ -24,7 +24,7 @@ from mbrl.training.seeding import EVALUATION, episode_seed
 STORED = Path(__file__).parents[1] / "stored"
 
 
-@pytest.fixture(params=["format_1", "svg_1", "cautious_svg_1"])
+@pytest.fixture(params=["format_1", "svg_1", "cautious_svg_1", "cautious_svg_2"])
 def folder(request, tmp_path):
     return shutil.copytree(STORED / request.param, tmp_path / "run")
 
