@@ -35,8 +35,13 @@ _ON_CPU = {
     "compile_threads": 1,
     # Two calls of the compiler for a graph, and not one for each of its kernels.
     "cpp_wrapper": True,
-    # Apart, the kernels get a precompiled header, and the code that calls them less optimisation.
+    # Apart, the kernels get a precompiled header, and the code that calls them no optimisation.
     "cpp_wrapper_build_separate": True,
+    "aot_inductor.compile_wrapper_opt_level": "O0",
+    # In a rollout, many operations read one buffer, and only near neighbours can be fused.
+    "max_fusion_buffer_group_pairwise_attempts": 12,
+    "loop_ordering_after_fusion": False,
+    "loop_index_inversion_in_fusion": False,
     # Trust the processor's flags instead of building a test program for each.
     "cpp.vec_isa_ok": True,
     # Fused multiply-adds, as on a GPU.
@@ -84,6 +89,7 @@ class Compiled:
 
         from mbrl.nn.direct_call import DirectCall
         from mbrl.nn.graph_passes import Rewrites
+        from mbrl.nn.quick_compile import shortcuts
         from mbrl.nn.tracing import trace
 
         # Inductor advises TF32, but float32 here means float32.
@@ -92,7 +98,8 @@ class Compiled:
         on_cpu = self.device.type == "cpu"
         on_onednn = on_cpu and gains_from_onednn(products)
         rewrites = {"post_grad_custom_pre_pass": Rewrites(on_cpu, on_onednn)}
-        with config.patch(_INDUCTOR | (_ON_CPU if on_cpu else {}) | rewrites), torch.no_grad():
+        settings = _INDUCTOR | (_ON_CPU if on_cpu else {}) | rewrites
+        with config.patch(settings), shortcuts(), torch.no_grad():
             compiled = standalone_compile(
                 graph, [*state, *inputs], dynamic_shapes="from_example_inputs"
             )

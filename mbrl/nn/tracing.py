@@ -57,7 +57,10 @@ def _lift_state(module: fx.GraphModule) -> tuple[fx.GraphModule, list[Tensor]]:
             state.append(tensor.detach())
         copies[node] = inputs[identity]
     for node in module.graph.nodes:
-        if node.op != "get_attr":
+        if node.target is torch.ops.aten.detach.default:
+            # The gradients are in the graph already.
+            copies[node] = copies[node.args[0]]
+        elif node.op != "get_attr":
             copies[node] = graph.node_copy(node, copies.__getitem__)
             copies[node].meta = {}
     return fx.GraphModule(torch.nn.Module(), graph), state
