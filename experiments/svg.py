@@ -28,35 +28,45 @@ class Task(NamedTuple):
     scored_from: int
     seeds: int
     algorithms: tuple[str, ...] = ("cautious_svg", "svg")
-    first_cautious_seed: int = 51
-    """Lower seeds played a part in the design of `cautious_svg`."""
 
 
-BOTH = ("svg", "second_order_svg")
-ALL = ("cautious_svg", *BOTH)
+COMPARED = ("svg", "second_order_svg", "second_order_norm")
+ALL = ("cautious_svg", *COMPARED)
+VARIANTS = {
+    "second_order_norm": "second_order_svg model_loss.form=norm fitter.plain_share=0.1 "
+    "sampler=uniform"
+}
 SMALL = "env.svg.hidden=[64,64,64] env.distractors=15"
 TASKS = {
     "hopper": Task("Hopper", "env=hopper eval_episodes=2", 30_000, 20_000, 5, ALL),
     "walker2d": Task("Walker2d", "env=walker2d", 25_000, 25_000, 3),
-    "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3, first_cautious_seed=52),
-    "ant": Task("Ant", "env=ant", 10_000, 10_000, 1),
-    "humanoid": Task("Humanoid", "env=humanoid", 10_000, 10_000, 1),
-    "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, BOTH),
+    "half_cheetah": Task("HalfCheetah", "env=half_cheetah", 25_000, 25_000, 3),
+    "ant": Task("Ant", "env=ant", 30_000, 30_000, 1, ("cautious_svg",)),
+    "humanoid": Task("Humanoid", "env=humanoid", 25_000, 25_000, 1, ("cautious_svg",)),
+    "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, COMPARED),
 }
 KEYS = ["env", "algorithm", "seed"]
+
+
+def first_seed(env: str, algorithm: str) -> int:
+    """Lower ones played a part in its design."""
+    if algorithm == "cautious_svg":
+        return 52 if env == "half_cheetah" else 51
+    return 12 if algorithm in VARIANTS else studies.SEEDS[0]
 
 
 def planned() -> Iterator[tuple[str, str, int]]:
     for env, task in TASKS.items():
         for algorithm in task.algorithms:
-            first = task.first_cautious_seed if algorithm == "cautious_svg" else studies.SEEDS[0]
+            first = first_seed(env, algorithm)
             for seed in range(first, first + task.seeds):
                 yield env, algorithm, seed
 
 
 def record(env: str, algorithm: str, seed: int) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    chosen = f"algorithm={algorithm} seed={seed} steps={TASKS[env].steps} device={device}"
+    method = VARIANTS.get(algorithm, algorithm)
+    chosen = f"algorithm={method} seed={seed} steps={TASKS[env].steps} device={device}"
     run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
     curve = run.curve("eval/return")
     labels = {"env": env, "algorithm": algorithm, "seed": seed, "device": device}
