@@ -51,7 +51,7 @@ KEYS = ["env", "algorithm", "seed"]
 def first_seed(env: str, algorithm: str) -> int:
     """Lower ones played a part in its design."""
     if algorithm == "cautious_svg":
-        return 52 if env == "half_cheetah" else 51
+        return 54 if env == "half_cheetah" else 51
     return 12 if algorithm in VARIANTS else studies.SEEDS[0]
 
 

@@ -25,7 +25,7 @@ class _Record:
     bars: dict[str, float] = field(default_factory=dict)
     """The return to reach, for each kind of episode."""
     random_range: tuple[float, float] | None = None
-    """The least and the greatest return of the warm-up."""
+    """The least and the greatest return of an episode of random actions."""
     learning: bool = False
     can_fail: bool = False
     chosen: bool = False
@@ -72,9 +72,11 @@ class Proven(nn.Module):
     def _end_episode(self, record: _Record) -> str:
         """Returns the next one's kind."""
         if record.episode == "warm-up":
+            if record.learning:
+                return "exploring"
             known = (record.earned, *(record.random_range or ()))
             record.random_range = min(known), max(known)
-            return "exploring" if record.learning else "warm-up"
+            return "warm-up"
         record.can_fail |= self._collapsed(record)
         passed = self._passes(record)
         if not record.can_fail:

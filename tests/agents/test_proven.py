@@ -70,8 +70,10 @@ def test_a_lucky_trial_is_forgotten():
 
 def warmed_up(*returns):
     training = Training()
-    for count, earned in enumerate(returns, 1):
-        training.play(earned, fails=False, learning=count == len(returns))
+    for earned in returns:
+        training.play(earned, fails=False, learning=False)
+    # Learning begins within this one, so it says nothing of random actions.
+    training.play(500, fails=False)
     return training
 
 
@@ -80,9 +82,9 @@ def warmed_up(*returns):
 )
 def test_without_failures_there_are_no_trials_and_the_newest_policy_is_shipped(returns):
     training = warmed_up(0, 10)
-    assert [training.play(earned, fails=False) for earned in returns] == [3, 4, 5, 6]
+    assert [training.play(earned, fails=False) for earned in returns] == [4, 5, 6, 7]
     assert not training.trials
-    assert training.play(1) == 6
+    assert training.play(1) == 7
 
 
 @pytest.mark.parametrize("offset", [0, -1000])
@@ -90,8 +92,8 @@ def test_a_collapse_starts_trials_which_must_beat_the_policy_from_before_it(offs
     training = warmed_up(offset, offset + 10)
     returns = [100, 50, 101, 90, 102, 110]
     shipped = [training.play(earned + offset, fails=False) for earned in returns]
-    assert training.trials == {6: {5}, 8: {7}}
-    assert shipped == [3, 3, 3, 3, 3, 7]
+    assert training.trials == {7: {6}, 9: {8}}
+    assert shipped == [4, 4, 4, 4, 4, 8]
 
 
 def test_a_trial_survives_a_checkpoint_in_its_middle(tmp_path):
