@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mbrl.analysis.runs import Run
-from mbrl.training.run_folder import TASK_PRESETS
+from mbrl.training.run_folder import BOOKKEEPING, TASK_PRESETS
 
-# By a key's first part. None of these changes what a run learns.
-_BOOKKEEPING = ("seed", "run_dir", "logger", "log_every", "checkpoint_every", "eval_every")
 _TASKS = ("env", "problem")
 _METHODS = ("algorithm.name", "method.name")
 # What an agent is told of a task, or how it sees it. The score means the same with or without.
@@ -71,7 +69,7 @@ def _split_settings(config: dict[str, Any]) -> tuple[Settings, Settings]:
     method: Settings = {}
     for key, value in config.items():
         first = key.partition(".")[0]
-        if first not in _BOOKKEEPING and not key.startswith(TASK_PRESETS):
+        if first not in ("seed", *BOOKKEEPING) and not key.startswith(TASK_PRESETS):
             is_task = first in _TASKS and not _AGENT_SIDE.match(key)
             (task if is_task else method)[key] = _text(value)
     return task, method

@@ -5,17 +5,11 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from mbrl.training.run_folder import BOOKKEEPING
+
 # Unless they are swept, these name no folder: a rerun that changes one meets the same runs, to
 # extend them or be refused, and does not train the same seed a second time.
-_NAMELESS_KEYS = (
-    "run_dir",
-    "steps",
-    "threads",
-    "logger",
-    "log_every",
-    "checkpoint_every",
-    "eval_every",
-)
+_NAMELESS_KEYS = ("steps", "threads", *BOOKKEEPING)
 _LONGEST_NAME = 180
 
 

@@ -23,6 +23,8 @@ CONFIG, INFO, METRICS, SUMMARY = "config.yaml", "run.json", "metrics.jsonl", "su
 TASK = "task.pt"
 # A task's values for each kind of algorithm. They act only through the keys that copy them.
 TASK_PRESETS = ("env.dyna.", "env.svg.", "env.pets.")
+# By a key's first part. None of these changes what a run learns.
+BOOKKEEPING = ("run_dir", "logger", "log_every", "checkpoint_every", "eval_every")
 _LOCK = ".lock"
 # What a run writes before it has any result. Loggers keep to the two folders.
 _PREPARATIONS = {_LOCK, CONFIG, INFO, METRICS, TASK, "wandb", "tensorboard"}
