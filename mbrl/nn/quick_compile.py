@@ -1,4 +1,4 @@
-"""Sparing Inductor work that changes nothing in its code: a third of its time on a large graph."""
+"""Sparing Inductor work that changes nothing in the code that it writes."""
 
 import gc
 from collections.abc import Iterator
