@@ -4,13 +4,15 @@
     python experiments/paper.py moisture mbpo,sac 11,12   # some: a task, algorithms and seeds
     python experiments/paper.py none                      # only print the tables and draw
 
-Runs go under runs/paper, where `mbrl-report` finds them.
+Runs go under runs/paper, where `mbrl-report` finds them. PUBLISHED_CURVES may name a CSV with
+MBPO's returns on Hopper, as for svg.py, to set our `mbpo` against.
 """
 
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import studies
 from matplotlib.figure import Figure
@@ -75,6 +77,12 @@ def record(labels: studies.Row, run: Run) -> None:
     studies.store("paper", [labels | final], KEYS)
 
 
+def largest_falls(curves: pd.DataFrame) -> pd.Series:
+    """How steadily each run learns: the most that its return drops between two evaluations."""
+    returns = curves[[TASKS[env].metric == "return" for env in curves.env]].groupby(KEYS).score
+    return returns.agg(lambda scores: max(0, -scores.diff().min())).rename("largest_fall")
+
+
 def summary(runs: pd.DataFrame, task: Task) -> Iterator[studies.Row]:
     """Ratios pair the runs of one seed, whose evaluations meet the same disturbances."""
     runs = runs.drop(columns="env").dropna(axis=1, how="all").set_index(KEYS[1:])
@@ -82,12 +90,34 @@ def summary(runs: pd.DataFrame, task: Task) -> Iterator[studies.Row]:
         own = runs.loc[algorithm]
         row = {"algorithm": algorithm, "seeds": len(own), "steps": own.steps.max()}
         row |= {name: studies.interval(own[name]) for name in own if name != "steps"}
-        if "pid" in runs.index and algorithm not in ("pid", "pets"):
+        if "pid" in runs.index and algorithm in LEARNERS:
             row["over the PID's"] = studies.interval(own[task.metric] / runs[task.metric]["pid"])
+        if "second_order" in runs.index and algorithm in LEARNERS[:-1]:
+            second = runs.loc["second_order"]
+            row["second_order less it"] = studies.interval(second.mean_return - own.mean_return)
+            if algorithm != "sac":
+                ratio = second.model_value_error / own.model_value_error
+                row["second_order's value error over it"] = studies.interval(ratio)
         yield row
 
 
-def draw(curves: pd.DataFrame) -> None:
+def published_mbpo() -> pd.Series:
+    """Its mean return on Hopper by step, up to our budget."""
+    curve = studies.published("MBPO").query("env == 'Hopper'").groupby("env_step")["return"].mean()
+    # Its steps overshoot the round numbers by a few.
+    return curve[curve.index < TASKS["hopper"].steps + 500]
+
+
+def against_published(curves: pd.DataFrame, published: pd.Series) -> Iterator[studies.Row]:
+    """Mean returns on Hopper over each 10,000 steps, at our evaluations after the warm-up."""
+    ours = curves.query("env == 'hopper' and algorithm == 'mbpo' and env_step > 5000")
+    ours = ours.assign(published=np.interp(ours.env_step, published.index, published))
+    for end, points in ours.groupby(10_000 * np.ceil(ours.env_step / 10_000).astype(int)):
+        mbpo = studies.interval(points.groupby("seed").score.mean())
+        yield {"up to step": end, "mbpo": mbpo, "published": round(points.published.mean())}
+
+
+def draw(curves: pd.DataFrame, published: pd.Series) -> None:
     tasks = [env for env in TASKS if env in set(curves.env) and "pets" in TASKS[env].algorithms]
     figure = Figure(figsize=(3.2 * len(tasks), 3.2), layout="constrained")
     lines = {}
@@ -95,6 +125,8 @@ def draw(curves: pd.DataFrame) -> None:
         for algorithm, points in curves[curves.env == env].groupby("algorithm"):
             scores, color = points.groupby("env_step").score, f"C{ON_PLANTS.index(algorithm)}"
             lines[algorithm] = studies.plot_seeds(axes, scores, color)
+        if env == "hopper" and len(published):
+            lines["MBPO, published"] = axes.plot(published, "k--")[0]
         axes.set(title=env, xlabel="real steps", ylabel=TASKS[env].metric, xlim=(0, None))
         if TASKS[env].metric == "mae":
             axes.set_ylim(0, 3 * curves[curves.env == env].score.min())
@@ -105,9 +137,12 @@ def draw(curves: pd.DataFrame) -> None:
 def main(*only: str) -> None:
     for run in studies.missing("paper", KEYS, planned(), only):
         record(dict(zip(KEYS, run, strict=True)), trained(*run))
-    for env, runs in studies.stored("paper").groupby("env"):
+    curves, published = studies.stored("paper-curves"), published_mbpo()
+    for env, runs in studies.stored("paper").join(largest_falls(curves), KEYS).groupby("env"):
         print(f"\n{env}\n\n{studies.markdown(summary(runs, TASKS[env]))}")
-    draw(studies.stored("paper-curves"))
+    if len(published):
+        print(f"\n{studies.markdown(against_published(curves, published))}")
+    draw(curves, published)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,15 @@ def _path(name: str) -> Path:
     return ROOT / "experiments" / "results" / f"{name}.csv"
 
 
+def published(*methods: str) -> pd.DataFrame:
+    """Others' returns, from the CSV that PUBLISHED_CURVES names. Empty without one."""
+    path = os.environ.get("PUBLISHED_CURVES")
+    types = {"method": str, "env": str, "seed": int, "env_step": int, "return": float}
+    curves = pd.read_csv(path) if path else pd.DataFrame(columns=list(types))
+    curves = curves[curves.method.isin(methods)].astype(types)
+    return curves.assign(method=curves.method + ", published")
+
+
 def interval(values: pd.Series, digits: int = 3) -> str:
     """The mean and its 95 % t interval, to so many significant digits of the mean."""
     values = values.dropna()

@@ -8,7 +8,6 @@ It uses a GPU if there is one. PUBLISHED_CURVES may name a CSV of other methods'
 with the columns method, env, seed, env_step and return.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -45,20 +44,16 @@ TASKS = {
     "humanoid": Task("Humanoid", "env=humanoid", 25_000, 25_000, 1, ("cautious_svg",)),
     "hopper_small": Task("Hopper, small model", f"env=hopper {SMALL}", 30_000, 20_000, 5, COMPARED),
 }
+# Lower seeds played a part in the design.
+FIRST_SEEDS = {"svg": 11, "second_order_svg": 11, "second_order_norm": 12, "cautious_svg": 51}
+LATER_FIRST_SEEDS = {("half_cheetah", "cautious_svg"): 54}
 KEYS = ["env", "algorithm", "seed"]
-
-
-def first_seed(env: str, algorithm: str) -> int:
-    """Lower ones played a part in its design."""
-    if algorithm == "cautious_svg":
-        return 54 if env == "half_cheetah" else 51
-    return 12 if algorithm in VARIANTS else studies.SEEDS[0]
 
 
 def planned() -> Iterator[tuple[str, str, int]]:
     for env, task in TASKS.items():
         for algorithm in task.algorithms:
-            first = first_seed(env, algorithm)
+            first = LATER_FIRST_SEEDS.get((env, algorithm), FIRST_SEEDS[algorithm])
             for seed in range(first, first + task.seeds):
                 yield env, algorithm, seed
 
@@ -85,9 +80,7 @@ def summary(curves: pd.DataFrame) -> Iterator[studies.Row]:
 def draw(curves: pd.DataFrame) -> None:
     titles = {env: task.title for env, task in TASKS.items() if env in set(curves.env)}
     curves = curves.assign(method=curves.algorithm, env=curves.env.map(titles))
-    if path := os.environ.get("PUBLISHED_CURVES"):
-        published = pd.read_csv(path).query("method in ['DHMBPO', 'MBPO']")
-        curves = pd.concat([curves, published.assign(method=published.method + ", published")])
+    curves = pd.concat([curves, studies.published("DHMBPO", "MBPO")])
     colors = {method: f"C{index}" for index, method in enumerate(curves.method.unique())}
     figure = Figure(figsize=(3 * len(titles), 3.2), layout="constrained")
     panels, lines = figure.subplots(1, len(titles), squeeze=False)[0], {}
