@@ -4,8 +4,8 @@
     python experiments/paper.py moisture mbpo,sac 11,12   # some: a task, algorithms and seeds
     python experiments/paper.py none                      # only print the tables and draw
 
-Runs go under runs/paper, where `mbrl-report` finds them. PUBLISHED_CURVES may name a CSV with
-MBPO's returns on Hopper, as for svg.py, to set our `mbpo` against.
+It uses a GPU if there is one. Runs go under runs/paper, where `mbrl-report` finds them.
+PUBLISHED_CURVES may name a CSV with MBPO's returns on Hopper, as for svg.py, to set ours against.
 """
 
 import sys
@@ -20,6 +20,8 @@ from matplotlib.figure import Figure
 from mbrl.analysis.runs import Run
 
 LEARNERS = ("sac", "mbpo", "vagram", "second_order")
+# Value-aware members draw no noise, unlike MBPO's. This control differs from them only in its loss.
+VARIANTS = {"mse": "mbpo model_loss=mse"}
 PETS_SEEDS = studies.SEEDS[:3]
 
 
@@ -39,7 +41,7 @@ ON_PLANTS = ("pid", "pets", *LEARNERS)
 TASKS = {
     "cartpole": Task("env=cartpole", 1500, 750),
     "inverted_pendulum": Task("env=inverted_pendulum", 1500, 750),
-    "hopper": Task("env=hopper", 40_000, 5000),
+    "hopper": Task("env=hopper", 40_000, 5000, ("pets", *LEARNERS, *VARIANTS)),
     "moisture": Task(f"env=moisture {PLANT}", 10_000, 1000, ON_PLANTS, "mae"),
     "penicillin": Task(f"{FERMENTER} env.reward=tracking", 10_000, 1000, ON_PLANTS, "mae"),
     "penicillin_banded": Task(FERMENTER, 10_000, 0, ("pid", "second_order")),
@@ -59,11 +61,13 @@ def planned() -> Iterator[tuple[str, str, int]]:
 def overrides(env: str, algorithm: str, seed: int) -> str:
     task = TASKS[env]
     budget = f"steps={task.pets_steps} eval_episodes=2" if algorithm == "pets" else ""
-    return f"{task.overrides} algorithm={algorithm} seed={seed} steps={task.steps} {budget}"
+    method = VARIANTS.get(algorithm, algorithm)
+    return f"{task.overrides} algorithm={method} seed={seed} steps={task.steps} {budget}"
 
 
-def trained(env: str, algorithm: str, seed: int) -> Run:
-    return studies.trained(f"paper/{env}/{algorithm}-{seed}", overrides(env, algorithm, seed))
+def trained(env: str, algorithm: str, seed: int, device: str = "cpu") -> Run:
+    name = f"paper/{env}/{algorithm}-{seed}"
+    return studies.trained(name, overrides(env, algorithm, seed), f"device={device}")
 
 
 def record(labels: studies.Row, run: Run) -> None:
@@ -92,7 +96,7 @@ def summary(runs: pd.DataFrame, task: Task) -> Iterator[studies.Row]:
         row |= {name: studies.interval(own[name]) for name in own if name != "steps"}
         if "pid" in runs.index and algorithm in LEARNERS:
             row["over the PID's"] = studies.interval(own[task.metric] / runs[task.metric]["pid"])
-        if "second_order" in runs.index and algorithm in LEARNERS[:-1]:
+        if "second_order" in runs.index and algorithm in (*LEARNERS[:-1], *VARIANTS):
             second = runs.loc["second_order"]
             row["second_order less it"] = studies.interval(second.mean_return - own.mean_return)
             if algorithm != "sac":
@@ -123,8 +127,8 @@ def draw(curves: pd.DataFrame, published: pd.Series) -> None:
     lines = {}
     for axes, env in zip(figure.subplots(1, len(tasks), squeeze=False)[0], tasks, strict=True):
         for algorithm, points in curves[curves.env == env].groupby("algorithm"):
-            scores, color = points.groupby("env_step").score, f"C{ON_PLANTS.index(algorithm)}"
-            lines[algorithm] = studies.plot_seeds(axes, scores, color)
+            color = f"C{(*ON_PLANTS, *VARIANTS).index(algorithm)}"
+            lines[algorithm] = studies.plot_seeds(axes, points.groupby("env_step").score, color)
         if env == "hopper" and len(published):
             lines["MBPO, published"] = axes.plot(published, "k--")[0]
         axes.set(title=env, xlabel="real steps", ylabel=TASKS[env].metric, xlim=(0, None))
@@ -136,7 +140,7 @@ def draw(curves: pd.DataFrame, published: pd.Series) -> None:
 
 def main(*only: str) -> None:
     for run in studies.missing("paper", KEYS, planned(), only):
-        record(dict(zip(KEYS, run, strict=True)), trained(*run))
+        record(dict(zip(KEYS, run, strict=True)), trained(*run, device=studies.device()))
     curves, published = studies.stored("paper-curves"), published_mbpo()
     for env, runs in studies.stored("paper").join(largest_falls(curves), KEYS).groupby("env"):
         print(f"\n{env}\n\n{studies.markdown(summary(runs, TASKS[env]))}")

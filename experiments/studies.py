@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from filelock import FileLock
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -21,6 +22,10 @@ RUNS, FIGURES = ROOT / "runs", ROOT / "docs" / "figures"
 # Settings are chosen on seeds below these.
 SEEDS = range(11, 16)
 Row, Labels = dict[str, object], tuple[Any, ...]
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def trained(name: str, *overrides: str, module: str = "mbrl") -> Run:

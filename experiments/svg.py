@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import pandas as pd
 import studies
-import torch
 from matplotlib.figure import Figure
 
 
@@ -59,7 +58,7 @@ def planned() -> Iterator[tuple[str, str, int]]:
 
 
 def record(env: str, algorithm: str, seed: int) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = studies.device()
     method = VARIANTS.get(algorithm, algorithm)
     chosen = f"algorithm={method} seed={seed} steps={TASKS[env].steps} device={device}"
     run = studies.trained(f"svg/{env}/{algorithm}-{seed}", TASKS[env].overrides, chosen)
