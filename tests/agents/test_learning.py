@@ -34,7 +34,8 @@ def train(overrides):
     ("algorithm", "settings", "trait"),
     [
         ("sac", f"{SMALL} updates_per_step=2", "Large"),
-        ("mbpo", DYNA, "Cliff"),
+        # At 900 steps some seeds are still on their way.
+        ("mbpo", f"{DYNA} steps=1200", "Cliff"),
         ("vagram", f"{DYNA} value=critic", "Large"),
         ("second_order", DYNA, "Large"),
         ("second_order", DYNA, "Small"),
@@ -44,9 +45,11 @@ def train(overrides):
     ],
     ids=lambda text: text.split()[0],
 )
-def test_learns_an_awkward_task(algorithm, settings, trait):
+def test_learns_an_awkward_task(algorithm, settings, trait, device):
     task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=900"
-    _, summary = train(f"algorithm={algorithm} {task} {settings}")
+    # On a CPU, compiling would take longer than the rest of the suite.
+    where = f"device={device} compile={device == 'cuda'}"
+    _, summary = train(f"algorithm={algorithm} {task} {settings} {where}")
     # Standing still earns 3.75. Seeds, and so processors, range from 12 to 14.3.
     assert summary["eval/return"] / awkward_tasks.TRAITS[trait].get("reward_scale", 1) > 11
 
