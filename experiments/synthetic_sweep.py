@@ -45,7 +45,7 @@ def write_run(path: Path, config: dict, skill: float, random: np.random.Generato
 
 def main(root: Path) -> None:
     random = np.random.default_rng(0)
-    with initialize_config_module("mbrl.conf", version_base="1.3"):
+    with initialize_config_module("mbrl.conf"):
         for task, loss in product(TASKS, LOSSES):
             composed = compose("train", [f"env={task}", f"model_loss={loss}"])
             config = OmegaConf.to_container(composed, resolve=True)

@@ -9,7 +9,7 @@ from mbrl.training.loop import Trainer
 
 
 def config_of(overrides):
-    with initialize_config_module("mbrl.conf", version_base="1.3"):
+    with initialize_config_module("mbrl.conf"):
         config = OmegaConf.to_container(compose("train", overrides.split()), resolve=True)
     check(config, TRAINING_RULES)
     return config

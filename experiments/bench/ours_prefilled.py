@@ -15,7 +15,7 @@ def main(stored: int) -> None:
     torch.set_num_threads(1)
     overrides = ["env=hopper", f"steps={stored}", "fitter.patience=null", "fitter.max_epochs=10"]
     overrides += ["fitter.first_fit_factor=1", "algorithm.final_rollout_length=1"]
-    with initialize_config_module("mbrl.conf", version_base="1.3"):
+    with initialize_config_module("mbrl.conf"):
         config = OmegaConf.to_container(compose("train", overrides), resolve=True)
     tasks = [build_task(config["env"]) for _ in range(2)]
     agent = build_agent(config, tasks[0])

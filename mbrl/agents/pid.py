@@ -45,7 +45,7 @@ class PID(Agent):
 
     def __init__(
         self,
-        set_points: "SetPoints | None",
+        set_points: SetPoints | None,
         action_range: np.ndarray,
         steps: int | None = None,
         warmup_steps: int = 0,

@@ -65,7 +65,7 @@ class Regression:
         self.ages = ages
 
     @classmethod
-    def select(cls, records: Sequence[Record]) -> "Regression":
+    def select(cls, records: Sequence[Record]) -> Regression:
         """The lags and powers with the lowest Bayesian information criterion."""
         errors, actions = (part.shape[1] for part in records[0])
         lengths = np.array([len(record.actions) for record in records])
@@ -103,7 +103,7 @@ class Regression:
         size = 0.1
         error = total = np.zeros((actions, errors))
         past = np.zeros((actions, len(self.coefficients)))
-        for _ in range(min(_RESPONSE_STEPS, self.ages.max() + 1)):
+        for _ in range(min(_RESPONSE_STEPS, int(self.ages.max()) + 1)):
             terms = self.terms(error, size * np.eye(actions))
             past = np.hstack([past[:, terms.shape[1] :], terms])
             error = past @ self.coefficients

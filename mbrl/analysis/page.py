@@ -54,7 +54,7 @@ class Page:
         body = "\n".join(f"<tr>{line}</tr>" for line in lines)
         self._parts.append(f'<div class="table"><table>\n{body}\n</table></div>')
 
-    def figure(self, figure: "Figure", caption: str = "", save_as: Path | None = None) -> None:
+    def figure(self, figure: Figure, caption: str = "", save_as: Path | None = None) -> None:
         """Embed a figure. `save_as`, a path with no suffix, also keeps it as PNG and PDF."""
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=_DOTS_PER_INCH)

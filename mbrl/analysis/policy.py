@@ -20,7 +20,7 @@ from mbrl.training.task_file import rebuild, unbounded_box
 POLICY = "policy.pt"
 
 
-def load_policy(run_dir: str | Path, observation_space: gym.Space | None = None) -> "TrainedPolicy":
+def load_policy(run_dir: str | Path, observation_space: gym.Space | None = None) -> TrainedPolicy:
     """The run's latest policy net, which needs no simulator and no checkpoint."""
     folder = Path(run_dir).expanduser()
     # In float32 a steep net's result depends on the order of its sums, and so on the batch.

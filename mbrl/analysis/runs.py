@@ -51,7 +51,7 @@ class Run:
         values = values[~np.isnan(values)]
         return float(values[-1]) if len(values) else math.nan
 
-    def until(self, step: int) -> "Run":
+    def until(self, step: int) -> Run:
         """The run as it stood at `step`: finished if it got that far."""
         metrics = {
             key: values[self.metrics["env_step"] <= step] for key, values in self.metrics.items()

@@ -5,7 +5,6 @@ before the key existed. A group's file may then give it another value.
 """
 
 import copy
-import inspect
 import pkgutil
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -17,6 +16,7 @@ from typing import Any
 from omegaconf import OmegaConf
 
 from mbrl.cli.command import Config
+from mbrl.cli.signatures import signature
 from mbrl.training.run_folder import flatten
 
 # The nodes that have no `_target_`.
@@ -85,7 +85,7 @@ def _constructor_defaults(path: str) -> Config:
             target = pkgutil.resolve_name(path)
             # A subclass may pass its other arguments on to its parents.
             for each in reversed(getattr(target, "__mro__", [target])):
-                for name, parameter in inspect.signature(each).parameters.items():
+                for name, parameter in signature(each).parameters.items():
                     if (value := parameter.default) is not parameter.empty:
                         defaults[name] = list(value) if isinstance(value, tuple) else value
     return defaults

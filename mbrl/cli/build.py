@@ -1,6 +1,5 @@
 """From a resolved training config to a task and an agent."""
 
-import inspect
 import pkgutil
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -11,6 +10,7 @@ import torch
 
 from mbrl.agents import Agent
 from mbrl.cli.command import Config
+from mbrl.cli.signatures import signature
 from mbrl.data import ReplayBuffer
 from mbrl.dynamics import Ensemble, Fitter
 from mbrl.envs.set_points import SetPoints
@@ -37,7 +37,7 @@ def bind(node: Config, target: Callable[..., Any] | None = None) -> partial[Any]
     target = target or locate(node["_target_"])
     arguments = {key: value for key, value in node.items() if key not in _LABELS}
     try:
-        inspect.signature(target).bind_partial(**arguments)
+        signature(target).bind_partial(**arguments)
     except TypeError as error:
         raise InputError(f"{target.__name__} {error}") from error
     return partial(target, **arguments)
@@ -90,7 +90,7 @@ class Parts:
 
     def make(self, node: Config, target: Callable[..., Any] | None = None) -> Any:
         target = target or locate(node["_target_"])
-        taken = inspect.signature(target).parameters.keys()
+        taken = signature(target).parameters.keys()
         # A preset for all algorithms lists under `_optional_` the keys that only some take.
         unused = set(node.get("_optional_", ())) - taken
         constructor = bind({key: node[key] for key in node if key not in unused}, target)

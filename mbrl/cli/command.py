@@ -14,12 +14,14 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import env_override
 from hydra.types import RunMode
+from hydra.utils import UNSAFE_DISABLE_EXECUTION_CHECKS
 from omegaconf import DictConfig, OmegaConf
 
 import mbrl
 from mbrl.cli.folder_names import job_folder, overrides_by_key, safe_name
 from mbrl.cli.messages import known_cause
 from mbrl.cli.quick_help import help_text
+from mbrl.cli.sweep_mode import mode_from_any_config
 from mbrl.cli.sweeps import concluding_sweep, run_sweep_job
 
 Config = dict[str, Any]
@@ -48,10 +50,14 @@ def run_command(config_name: str, job: Callable[[Config], None]) -> None:
         except Exception as error:
             report(error)
 
+    # Configs name the user's own code by design, so there is no list of what they may name.
+    main = hydra.main(
+        "pkg://mbrl.conf", config_name, execution_whitelist=UNSAFE_DISABLE_EXECUTION_CHECKS
+    )
     try:
         # The variable makes Hydra raise, so that errors are reported here.
-        with env_override({"HYDRA_FULL_ERROR": "1"}), concluding_sweep():
-            hydra.main("pkg://mbrl.conf", config_name, version_base="1.3")(task)()
+        with env_override({"HYDRA_FULL_ERROR": "1"}), mode_from_any_config(), concluding_sweep():
+            main(task)()
     except Exception as error:
         report(error)
     except KeyboardInterrupt as stop:

@@ -1,6 +1,5 @@
 """mbrl-control."""
 
-import inspect
 import logging
 import math
 import sys
@@ -14,6 +13,7 @@ from mbrl.cli import checks
 from mbrl.cli.checks import Rule, for_keys, list_of, one_of, optional, whole
 from mbrl.cli.command import Config, choose_run_dir, clock_start, run_command, torch_threads
 from mbrl.cli.late_folder import LateFolder
+from mbrl.cli.signatures import signature
 from mbrl.errors import InputError
 from mbrl.training.run_folder import RunFolder
 
@@ -138,13 +138,13 @@ def _with_file_contents(problem: Config) -> Config:
 def _solver(config: Config) -> partial[Any]:
     """The method with all its arguments but `report`."""
     method, node = _bind_all(config["method"]), config["problem"]
-    hints, parameters = get_type_hints(method.func), inspect.signature(method.func).parameters
+    hints, parameters = get_type_hints(method.func), signature(method.func).parameters
     for key, value in method.keywords.items():
         if value is None and key in parameters and parameters[key].default is not None:
             raise InputError(f"method.{key} needs a value for method={config['method']['name']}")
     make_problem = _bind_all(node)
     try:
-        inspect.signature(make_problem).bind()
+        signature(make_problem).bind()
     except TypeError as error:
         raise InputError(f"problem={node['name']} is {error}") from None
     problem = make_problem()

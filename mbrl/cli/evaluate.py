@@ -79,7 +79,7 @@ def evaluate(config: Config) -> dict[str, Any]:
     }
 
 
-def _load_agent(folder: Path, trained: Config, task: "Task", config: Config) -> "Agent":
+def _load_agent(folder: Path, trained: Config, task: Task, config: Config) -> Agent:
     """The policy alone where that is enough, since a checkpoint can take gigabytes."""
     from mbrl.analysis.policy import POLICY, PolicyAgent, read_policy
     from mbrl.cli.trained import load_agent
@@ -94,7 +94,7 @@ def _load_agent(folder: Path, trained: Config, task: "Task", config: Config) -> 
     return PolicyAgent(policy)
 
 
-def _film(folder: Path, trained: Config, task: "Task", agent: "Agent", config: Config) -> Path:
+def _film(folder: Path, trained: Config, task: Task, agent: Agent, config: Config) -> Path:
     from mbrl.analysis.video import record_episode
     from mbrl.cli.build import build_task
 
@@ -107,7 +107,7 @@ def _film(folder: Path, trained: Config, task: "Task", agent: "Agent", config: C
     return path
 
 
-def _diagnose(folder: Path, task: "Task", agent: Any, episodes: list[Any], horizon: int) -> Path:
+def _diagnose(folder: Path, task: Task, agent: Any, episodes: list[Any], horizon: int) -> Path:
     from mbrl.analysis.diagnostics import diagnose
     from mbrl.analysis.diagnostics_page import write_diagnostics
 

@@ -81,7 +81,7 @@ def fit(config: Config) -> None:
     _print_summary("Fitted", path, summary)
 
 
-def _read(config: Config) -> "Log":
+def _read(config: Config) -> Log:
     from mbrl.identify.reading import Columns, Spelling, read_log
 
     files = _listed(config["data"])

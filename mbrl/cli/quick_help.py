@@ -9,7 +9,7 @@ from omegaconf import OmegaConf
 
 def help_text(config_name: str) -> str:
     """The command's template, filled in with the groups that it uses and with its defaults."""
-    with initialize_config_module("mbrl.conf", version_base="1.3"):
+    with initialize_config_module("mbrl.conf"):
         config = compose(config_name, return_hydra_config=True)
     groups = ""
     for group in sorted(config.hydra.runtime.choices):

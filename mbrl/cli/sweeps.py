@@ -22,7 +22,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, read_write
 
 from mbrl.cli.folder_names import overrides_by_key, sweep_folder
 from mbrl.cli.isolation import CrashError, run_isolated
@@ -37,7 +37,7 @@ _LONGEST_REASON = 2000
 _AGAIN = "Run the same command again to finish what is missing."
 
 # Hydra builds the callback, so this is how the command finds it.
-_launched: list["Sweep"] = []
+_launched: list[Sweep] = []
 
 
 class Sweep(Callback):
@@ -48,7 +48,15 @@ class Sweep(Callback):
         self.cleanup = ExitStack()
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        hydra = config.hydra
+        with read_write(config.hydra):
+            self._prepare(config.hydra)
+        # Jobs on Slurm outlive their launcher, and scancel stops them.
+        if "Slurm" not in config.hydra.launcher._target_:
+            for number in STOP_SIGNALS:
+                self.cleanup.callback(signal.signal, number, signal.signal(number, self._ask_stop))
+        _launched.append(self)
+
+    def _prepare(self, hydra: DictConfig) -> None:
         params = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
         texts = [*params, *hydra.overrides.task]
         sizes = {
@@ -77,11 +85,8 @@ class Sweep(Callback):
 
             # A worker that never had a job dies of Ctrl-C, and joblib then kills the busy ones.
             hydra.launcher.n_jobs = min(self.jobs, joblib.effective_n_jobs(hydra.launcher.n_jobs))
-        # Jobs on Slurm outlive their launcher, and scancel stops them.
-        if "Slurm" not in hydra.launcher._target_:
-            for number in STOP_SIGNALS:
-                self.cleanup.callback(signal.signal, number, signal.signal(number, self._ask_stop))
-        _launched.append(self)
+            # Hydra refuses a job whose launcher is not the sweep's.
+            hydra.overrides.hydra.append(f"hydra.launcher.n_jobs={hydra.launcher.n_jobs}")
 
     def _ask_stop(self, number: int, frame: object) -> None:
         if number == signal.SIGINT and number in self.signals:

@@ -36,7 +36,7 @@ class LQSolution:
     def summary(self) -> dict[str, Any]:
         return {key: np.asarray(value).tolist() for key, value in vars(self).items()}
 
-    def errors(self, exact: "LQSolution") -> dict[str, float]:
+    def errors(self, exact: LQSolution) -> dict[str, float]:
         """Relative distances from `exact`. Parts that are exactly zero there are left out."""
         names = {"error": "Q"} | {f"error/{n}": n for n in ("K2", "K0", "gain", "covariance")}
         return {

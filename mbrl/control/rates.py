@@ -50,7 +50,7 @@ class MorletBank:
         products = self._history @ self._kernels
         self.coefficients = products.view(complex).reshape(self.amplitudes.shape)
         self.amplitudes += (1 - self.forgetting) * (np.abs(self.coefficients) - self.amplitudes)
-        return self.amplitudes.max(-1)
+        return np.max(self.amplitudes, axis=-1)
 
     @property
     def dominant_frequency(self) -> np.ndarray:

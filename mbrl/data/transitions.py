@@ -36,7 +36,7 @@ class Transitions(NamedTuple):
         return torch.cat([column.double() for column in columns], -1)
 
     @classmethod
-    def unpack(cls, rows: Tensor, state_size: int) -> "Transitions":
+    def unpack(cls, rows: Tensor, state_size: int) -> Transitions:
         """Views of packed rows."""
         return cls(
             rows[..., :state_size],

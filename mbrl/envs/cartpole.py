@@ -48,5 +48,5 @@ def termination_rule(state: Any) -> Any:
     return ~((abs(state[..., 0]) <= _TRACK_LIMIT) & (abs(state[..., 2]) <= _ANGLE_LIMIT))
 
 
-def reward_rule(state: "Tensor", action: "Tensor", next_state: "Tensor") -> "Tensor":
+def reward_rule(state: Tensor, action: Tensor, next_state: Tensor) -> Tensor:
     return next_state.new_ones(next_state.shape[:-1])

@@ -159,7 +159,7 @@ def read_problem(path: str | Path) -> dict[str, Any]:
         # PyYAML reads 1e-3 as text.
         try:
             content[key] = float(content[key])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{key} in {path} must be a number, not {content[key]!r}") from None
     return content
 

@@ -92,8 +92,8 @@ def error_reward(error: Any, kind: str) -> Any:
 
 
 def reward_rule(
-    state: "Tensor", action: "Tensor", next_state: "Tensor", kind: str = "monotone"
-) -> "Tensor":
+    state: Tensor, action: Tensor, next_state: Tensor, kind: str = "monotone"
+) -> Tensor:
     """The reward from the measured error, which is off the true one by the sensor's 0.01 K."""
     return error_reward(next_state[..., 6], kind)
 

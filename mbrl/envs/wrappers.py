@@ -22,7 +22,8 @@ class History(gym.Wrapper, gym.utils.RecordConstructorArgs):
         actions = checked_action_space(env)
         self.flatten = Flattener(env.observation_space)
         self.window = HistoryWindow(length, actions.low, actions.high)
-        low, high = map(self.window.filled, self.flatten.bounds(), (actions.low, actions.high))
+        action_bounds = actions.low, actions.high
+        low, high = map(self.window.filled, self.flatten.bounds(), action_bounds, strict=True)
         self.observation_space = gym.spaces.Box(low, high, dtype=np.float64)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:

@@ -19,7 +19,7 @@ class Curves(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
-    def widened(self, factors: np.ndarray) -> "Curves":
+    def widened(self, factors: np.ndarray) -> Curves:
         """With each state's band so many times as wide."""
         extra = (factors - 1) * (self.high - self.low) / 2
         return Curves(self.mean, self.low - extra, self.high + extra)

@@ -73,7 +73,7 @@ class Log:
         """The `history` rows up to each of `rows`, oldest first: (len(rows), history, columns)."""
         return self.values[rows[:, None] + np.arange(1 - history, 1)]
 
-    def stretches(self, runs: "Runs", history: int) -> np.ndarray:
+    def stretches(self, runs: Runs, history: int) -> np.ndarray:
         """Each run with its history: (runs, history + longest, columns). Short ones are padded."""
         ahead = np.minimum(np.arange(1 - history, runs.steps.max() + 1), runs.steps[:, None])
         return self.values[runs.starts[:, None] + ahead]
@@ -86,7 +86,7 @@ class Runs(NamedTuple):
     steps: np.ndarray
 
     @classmethod
-    def covering(cls, rows: np.ndarray, horizon: int | None = None) -> "Runs":
+    def covering(cls, rows: np.ndarray, horizon: int | None = None) -> Runs:
         """Cover sorted transitions, each once, with unbroken runs of at most `horizon` steps."""
         begins = np.r_[True, np.diff(rows) > 1]
         if horizon is not None:
@@ -95,7 +95,7 @@ class Runs(NamedTuple):
         return cls(rows[first], np.diff(np.r_[first, len(rows)]))
 
     @classmethod
-    def overlapping(cls, rows: np.ndarray, horizon: int, count: int) -> "Runs":
+    def overlapping(cls, rows: np.ndarray, horizon: int, count: int) -> Runs:
         """At most `count` runs from starts spread over sorted transitions, staying within them."""
         whole = cls.covering(rows)
         ends = np.repeat(whole.starts + whole.steps, whole.steps)
@@ -112,7 +112,7 @@ class Runs(NamedTuple):
         """The predicted rows, run after run."""
         return (self.starts[:, None] + np.arange(1, self.steps.max() + 1))[self.mask]
 
-    def take(self, chosen: np.ndarray | slice) -> "Runs":
+    def take(self, chosen: np.ndarray | slice) -> Runs:
         return Runs(self.starts[chosen], self.steps[chosen])
 
 

@@ -39,7 +39,7 @@ class Scales(NamedTuple):
     high: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Scales":
+    def of(cls, values: np.ndarray) -> Scales:
         low, high = values.min(0), values.max(0)
         moves = high > low
         return cls(

@@ -36,4 +36,4 @@ class DirectCall:
 
 
 def _same(first: Sequence[Tensor], second: Sequence[Tensor]) -> bool:
-    return len(first) == len(second) and all(map(is_, first, second))
+    return len(first) == len(second) and all(map(is_, first, second, strict=True))

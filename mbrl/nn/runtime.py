@@ -4,15 +4,13 @@ import logging
 import os
 import shutil
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 
 from mbrl.errors import InputError, require_choice
 from mbrl.nn.compiled import Compiled
 from mbrl.nn.cpu_tuning import tune_allocator
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +41,7 @@ class Runtime:
         if not on_gpu:
             tune_allocator()
 
-    def compile(self, function: Function) -> Function:
+    def compile[Function: Callable[..., Any]](self, function: Function) -> Function:
         """See `Compiled` for what the function may do."""
         if not self.compiles:
             return function

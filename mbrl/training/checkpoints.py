@@ -34,7 +34,7 @@ def load(path: Path) -> dict[str, Any]:
                 raise zipfile.BadZipFile("wrong checksum")
         content = torch.load(path, map_location="cpu", weights_only=True)
         is_newer = content["format"] > FORMAT
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     # Damage shows as almost any error of the archive reader or the unpickler.
     except Exception as error:

@@ -25,7 +25,7 @@ def control_quality(
     outside = np.abs(errors) > tolerance
     # A variable that starts at its set point has no far side: any departure counts.
     beyond = np.where(outside[0], -np.sign(errors[0]) * errors[1:], sizes)
-    settled_at = np.flatnonzero(outside.any(1)).max(initial=-1) + 1
+    settled_at = int(np.flatnonzero(outside.any(1)).max(initial=-1)) + 1
     if settled_at > len(actions):
         settled_at = step_limit or len(actions)
     moves = actions if set_points.incremental else np.diff(actions, axis=0)

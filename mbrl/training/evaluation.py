@@ -26,7 +26,8 @@ class Episode(NamedTuple):
 
     def controlled(self, set_points: SetPoints) -> np.ndarray:
         """The true values of the controlled variables: (steps + 1, controlled)."""
-        return np.array(list(map(set_points.true_values, self.observations, self.infos)))
+        values = map(set_points.true_values, self.observations, self.infos, strict=True)
+        return np.array(list(values))
 
 
 def checked_action(agent: Agent, task: Task, explore: bool) -> np.ndarray:

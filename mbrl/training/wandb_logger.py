@@ -64,6 +64,9 @@ class WandbLogger:
         if self.run is not None:
             with self._giving_up():
                 self.run.finish(exit_code=int(kind is not None))
+        if self.run is None:
+            # A failed client would otherwise close at exit, where a second failure is a traceback.
+            _close_client()
 
     def log(self, row: Mapping[str, Any]) -> None:
         """W&B's own step is the row's number, so the rows that a resume makes again go in once."""
@@ -93,8 +96,7 @@ class WandbLogger:
         except Exception as error:
             reason = _first_line(error)
             # Or the failed attempt goes on retrying, and keeps the run's id.
-            with suppress(SystemExit):
-                wandb.teardown()
+            _close_client()
         run = self._start("offline")
         log.warning(
             "W&B is not available (%s): logging offline. To upload: wandb sync %s",
@@ -143,6 +145,13 @@ def group_name(config: Mapping[str, Any]) -> str:
     parts = (config.get(key) for key in _NAMED_PARTS)
     names = [str(part["name"]) for part in parts if isinstance(part, Mapping) and "name" in part]
     return "-".join([*(name[:32] for name in dict.fromkeys(names)), digest[:8]])
+
+
+def _close_client() -> None:
+    with suppress(Exception, SystemExit):
+        import wandb
+
+        wandb.teardown()
 
 
 def _first_line(error: Exception) -> str:

@@ -22,7 +22,7 @@ SVG = (
 
 
 def train(overrides):
-    with initialize_config_module("mbrl.conf", version_base="1.3"):
+    with initialize_config_module("mbrl.conf"):
         config = OmegaConf.to_container(compose("train", overrides.split()), resolve=True)
     tasks = [build_task(config["env"]) for _ in range(2)]
     agent = build_agent(config, tasks[0])

@@ -104,7 +104,7 @@ def test_a_problem_file_and_its_edits(run, tmp_path):
 def test_a_sampling_function_from_the_users_folder(run, tmp_path):
     (tmp_path / "my_lq_problem.py").write_text(
         "import numpy as np\nfrom mbrl.envs.lq_problem import SampledLQ\n"
-        "def make():\n"
+        "def make() -> KnownOnlyToTypeCheckers:\n"
         "    return SampledLQ(lambda rng, n: (rng.normal(0, 0.5, (n, 1, 2)), np.eye(2)), 0.8)\n"
     )
     summary = run(

@@ -230,8 +230,25 @@ def test_the_slurm_config_submits_a_job_array_that_may_requeue(tmp_path, monkeyp
         assert f"#SBATCH --{option}" in script
 
 
+def test_the_users_own_experiment_is_a_sweep_without_the_flag_and_keeps_its_callback(tmp_path):
+    (tmp_path / "mine/experiment").mkdir(parents=True)
+    (tmp_path / "mine/experiment/seeds.yaml").write_text(
+        "# @package _global_\n"
+        "hydra:\n"
+        "  mode: MULTIRUN\n"
+        "  sweeper: {params: {seed: '1,2,3'}}\n"
+        "  callbacks: {own: {_target_: hydra.experimental.callback.Callback}}\n"
+    )
+    result = run("--config-dir", "mine", "experiment=seeds", *TINY, "seed=4,5", "run_dir=s")
+    assert result.code == 0 and "Warning" not in result.err, result.err
+    assert [read_config(each)["seed"] for each in runs()] == [4, 5]
+
+
 def test_a_missing_launcher_names_its_extra():
-    hidden = "import sys; sys.modules['hydra_plugins'] = None; import mbrl.cli.train as t; t.main()"
+    hidden = (
+        "import sys, importlib.metadata as installed; sys.modules['hydra_plugins'] = None; "
+        "installed.entry_points = lambda **_: []; import mbrl.cli.train as t; t.main()"
+    )
     arguments = [sys.executable, "-c", hidden, "-m", "seed=1,2", "hydra/launcher=slurm"]
     result = subprocess.run(arguments, capture_output=True, text=True)
     assert result.stderr == "error: this launcher needs an extra: pip install 'value-mbrl[slurm]'\n"

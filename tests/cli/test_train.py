@@ -83,6 +83,16 @@ def test_with_no_compiler_the_run_says_so_once_and_goes_on_eagerly(tmp_path, mon
     assert_same_run(tmp_path / "a", tmp_path / "eager")
 
 
+def test_a_users_loss_may_name_types_that_only_a_type_checker_imports(tmp_path, monkeypatch):
+    (tmp_path / "annotated_loss.py").write_text(
+        "def absolute(prediction: Prediction, next_state: Tensor, value: Value) -> Tensor:\n"
+        "    return (prediction.next_state - next_state).abs().sum(-1)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    loss = "model_loss=mse model_loss._target_=annotated_loss.absolute"
+    assert trainer_of(f"experiment=debug steps=160 {loss}").run()["model/mae"] > 0
+
+
 def test_the_run_folder_holds_what_scripts_rely_on(tmp_path):
     result = finish(*TINY_DYNA, "steps=45")
     (folder,) = (tmp_path / "runs").iterdir()
@@ -94,7 +104,7 @@ def test_the_run_folder_holds_what_scripts_rely_on(tmp_path):
     assert summary.items() >= rows(folder)[-1].items()
     assert {"train/return", "loss/critic", "time/learn", "time/checkpoint"} <= summary.keys()
     assert read_config(folder)["steps"] == 45
-    assert read_info(folder)["versions"]["torch"] == torch.__version__
+    assert read_info(folder)["versions"]["torch"] == torch.__version__.partition("+")[0]
     for name in ("policy.pt", "model.pt", "task.pt"):
         assert checkpoints.load(folder / name)["format"] == 1
 
