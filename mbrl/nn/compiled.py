@@ -17,6 +17,10 @@ Program = Callable[..., Sequence[Tensor]]
 Assembler = Callable[[Iterator[Tensor]], Any]
 
 log = logging.getLogger(__name__)
+# Compiling for a CPU would warn of a missing GPU wherever the CUDA toolkit is installed.
+logging.getLogger("torch.utils.cpp_extension").addFilter(
+    lambda record: not record.getMessage().startswith("No CUDA runtime is found")
+)
 
 _INDUCTOR = {
     # Shapes are fixed by the key of `Compiled.programs`.

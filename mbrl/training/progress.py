@@ -1,6 +1,7 @@
 """Showing how far a run is, on standard error."""
 
 import sys
+import threading
 import time
 from collections.abc import Mapping
 from typing import Self
@@ -8,6 +9,9 @@ from typing import Self
 from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 15.0
+
+# The default lock is shared between processes, and starts one more to look after it.
+tqdm.set_lock(threading.RLock())
 
 
 class Progress:
