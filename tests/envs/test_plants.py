@@ -2,8 +2,7 @@
 
 import subprocess
 import sys
-import timeit
-from time import process_time
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -119,11 +118,13 @@ def test_fermenter_agrees_with_a_stiff_solver():
     assert ours == pytest.approx(theirs, rel=1e-8)
 
 
-def test_a_fermenter_step_takes_under_a_millisecond():
+def test_a_fermenter_step_evaluates_its_equations_few_times():
     env = gym.make("Penicillin-v0")
     env.reset(seed=0)
-    action = np.array([-0.6])
-    assert min(timeit.repeat(lambda: env.step(action), timer=process_time, number=10)) < 0.01
+    with patch.object(penicillin, "rates", wraps=rates) as counted:
+        env.step(np.array([-0.6]))
+    # These keep a step under a millisecond. A clock would test the machine.
+    assert 0 < counted.call_count <= 80
 
 
 def test_fermenter_under_pi_without_noise():
