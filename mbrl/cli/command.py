@@ -21,7 +21,6 @@ import mbrl
 from mbrl.cli.folder_names import job_folder, overrides_by_key, safe_name
 from mbrl.cli.messages import known_cause
 from mbrl.cli.quick_help import help_text
-from mbrl.cli.sweep_mode import mode_from_any_config
 from mbrl.cli.sweeps import concluding_sweep, run_sweep_job
 
 Config = dict[str, Any]
@@ -33,6 +32,9 @@ def run_command(config_name: str, job: Callable[[Config], None]) -> None:
     """Run `job` on the resolved config, once or for each job of a sweep."""
     if sys.argv[1:] in (["--help"], ["-h"]):
         return print(help_text(config_name))
+    # Imported late: it brings asyncio, which --help does not need.
+    from mbrl.cli.sweep_mode import mode_from_any_config
+
     # Importing and compiling make a million lasting objects, which the default rescans many times.
     gc.set_threshold(20_000)
     show_traceback = os.environ.get("HYDRA_FULL_ERROR") == "1"
