@@ -3,8 +3,7 @@
 import awkward_tasks
 import pytest
 import torch
-from hydra import compose, initialize_config_module
-from omegaconf import OmegaConf
+from composed import config_of
 
 from mbrl.cli.build import build_agent, build_task
 from mbrl.training.loop import Trainer
@@ -22,8 +21,7 @@ SVG = (
 
 
 def train(overrides):
-    with initialize_config_module("mbrl.conf"):
-        config = OmegaConf.to_container(compose("train", overrides.split()), resolve=True)
+    config = config_of(overrides)
     tasks = [build_task(config["env"]) for _ in range(2)]
     agent = build_agent(config, tasks[0])
     settings = {key: config[key] for key in ("steps", "warmup_steps", "eval_episodes")}
