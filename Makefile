@@ -5,7 +5,9 @@ BIN := .venv/bin
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
+	@# pip would use one core for this. Like pip, go on if a library ships a file that is not Python 3.
+	-$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib mbrl
 	touch $@
 
 demo: .venv/installed
