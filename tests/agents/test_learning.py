@@ -3,12 +3,13 @@
 import awkward_tasks
 import pytest
 import torch
-from composed import config_of
+from composed import trainer_of
 
-from mbrl.cli.build import build_agent, build_task
-from mbrl.training.loop import Trainer
-
-SMALL = "compile=false precision=fp32 learner.hidden=[32,32] learner.learning_rate=3e-3"
+# Episodes are short, so critics can look ten steps ahead and follow quickly.
+SMALL = (
+    "compile=false precision=fp32 learner.hidden=[32,32] learner.learning_rate=3e-3 "
+    "learner.discount=0.9 learner.target_rate=0.05"
+)
 SMALL_MODEL = (
     "model.members=2 model.elites=2 model.hidden=[32,32,32] "
     "fitter.batch_size=64 fitter.max_epochs=3 fitter.learning_rate=5e-3 algorithm.batch_size=64"
@@ -21,34 +22,32 @@ SVG = (
 
 
 def train(overrides):
-    config = config_of(overrides)
-    tasks = [build_task(config["env"]) for _ in range(2)]
-    agent = build_agent(config, tasks[0])
-    settings = {key: config[key] for key in ("steps", "warmup_steps", "eval_episodes")}
-    return agent, Trainer(agent, *tasks, progress=False, **settings).run()
+    trainer = trainer_of(overrides)
+    return trainer.agent, trainer.run()
 
 
 @pytest.mark.parametrize(
     ("algorithm", "settings", "trait"),
     [
         ("sac", f"{SMALL} updates_per_step=2", "Large"),
-        # At 900 steps some seeds are still on their way.
-        ("mbpo", f"{DYNA} steps=1200", "Cliff"),
+        # Before 850 steps some seeds are still on their way.
+        ("mbpo", f"{DYNA} steps=1000", "Cliff"),
         ("vagram", f"{DYNA} value=critic", "Large"),
         ("second_order", DYNA, "Large"),
-        ("second_order", DYNA, "Small"),
+        # Here a sensor wakes at step 550, and the model must be fitted to that.
+        ("second_order", f"{DYNA} steps=800", "Small"),
         ("svg", SVG, "Cliff"),
         ("cautious_svg", SVG, "Cliff"),
-        ("second_order_svg", SVG, "Small"),
+        ("second_order_svg", f"{SVG} steps=750", "Small"),
     ],
     ids=lambda text: text.split()[0],
 )
 def test_learns_an_awkward_task(algorithm, settings, trait, device):
-    task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=900"
+    task = f"env=gym env.id={trait}Reach-v0 warmup_steps=400 steps=600"
     # On a CPU, compiling would take longer than the rest of the suite.
     where = f"device={device} compile={device == 'cuda'}"
     _, summary = train(f"algorithm={algorithm} {task} {settings} {where}")
-    # Standing still earns 3.75. Seeds, and so processors, range from 12 to 14.3.
+    # Standing still earns 3.75. Seeds, and so processors, range from 12 to 14.5.
     assert summary["eval/return"] / awkward_tasks.TRAITS[trait].get("reward_scale", 1) > 11
 
 
