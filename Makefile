@@ -1,13 +1,14 @@
 PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install
 
 .PHONY: demo test lint wheel-check bench
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e '.[dev]'
+	$(INSTALL) --quiet --no-compile -c constraints.txt -e '.[dev]'
 	@# pip would use one core for this. Like pip, go on if a library ships a file that is not Python 3.
-	-$(BIN)/python -W ignore -m compileall -qq -j0 .venv/lib mbrl
+	-$(BIN)/python -W ignore -m compileall -qq -j0 -x /tests/ .venv/lib mbrl
 	touch $@
 
 demo: .venv/installed
