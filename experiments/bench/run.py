@@ -2,6 +2,7 @@
 
 `make bench ARGS="only=sac,mbpo"` measures some sections again and keeps the others.
 `make bench ARGS="device=cuda"` times the GPU. `ARGS="only=none"` just prints the stored results.
+`ARGS="out=FILE"` keeps another machine's times apart, and leaves the manual's chart alone.
 """
 
 import json
@@ -29,6 +30,7 @@ SAC_CASES = [
     ("hopper", 20, 256, 1024, 1),
     ("hopper", 20, 256, 256, 2),
 ]
+HEADLINE = "experiments/results/bench.json"
 SOLVE_SEEDS = range(101, 106)
 SVG = ("svg", "cautious_svg")
 TURNS = "+logger._target_=turns.logger eval_every=1000000 checkpoint_every=1000000"
@@ -154,7 +156,7 @@ def _per(turns: dict[str, list[dict[str, float]]], units: int, key: str = "secon
     return {name: [turn[key] / units for turn in taken] for name, taken in turns.items()}
 
 
-def main(device: str = "cpu", only: str = "", out: str = "experiments/results/bench.json") -> None:
+def main(device: str = "cpu", only: str = "", out: str = HEADLINE) -> None:
     on_cpu = [sac, mbpo, pets, svg, growth, start_up, solve, solve_peer]
     sections = {section.__name__: section for section in [*on_cpu, cuda]}
     default = ["cuda"] if device == "cuda" else [section.__name__ for section in on_cpu]
@@ -166,7 +168,7 @@ def main(device: str = "cpu", only: str = "", out: str = "experiments/results/be
             results[name] = sections[name]()
             path.write_text(json.dumps(results, indent=1) + "\n")
     print(tables.markdown(results))
-    if {"sac", "mbpo"} <= results.keys():
+    if path == ROOT / HEADLINE and {"sac", "mbpo"} <= results.keys():
         tables.draw(results, ROOT / "docs" / "figures" / "speed.png")
 
 
